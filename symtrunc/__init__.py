@@ -1,0 +1,54 @@
+"""Derive sequential tests for exponential truncation families (Schwarz, 1968)."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from symtrunc.errors import SymtruncError
+
+if TYPE_CHECKING:
+    from symtrunc.bayes.posterior import posterior_risk
+    from symtrunc.bayes.testability import testability
+    from symtrunc.derivation.normaliser import normaliser
+    from symtrunc.model.family import Family
+    from symtrunc.model.problem import Problem
+    from symtrunc.model.problem_file import load
+    from symtrunc.sequential.rule import Rule
+    from symtrunc.shape import Shape, derive
+
+# Loaded on first use, so that `symtrunc --help` does not wait for SymPy.
+_HOMES = {
+    "Family": "model.family",
+    "Problem": "model.problem",
+    "Rule": "sequential.rule",
+    "Shape": "shape",
+    "derive": "shape",
+    "load": "model.problem_file",
+    "normaliser": "derivation.normaliser",
+    "posterior_risk": "bayes.posterior",
+    "testability": "bayes.testability",
+}
+
+__all__ = [
+    "Family",
+    "Problem",
+    "Rule",
+    "Shape",
+    "SymtruncError",
+    "derive",
+    "load",
+    "normaliser",
+    "posterior_risk",
+    "testability",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

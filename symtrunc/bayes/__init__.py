@@ -1,0 +1,1 @@
+"""Posterior risk, Bayes regions and d-testability."""

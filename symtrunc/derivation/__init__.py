@@ -1,0 +1,1 @@
+"""Exact mathematics: b, the sups, and the boundary."""

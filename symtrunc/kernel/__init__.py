@@ -1,0 +1,1 @@
+"""Floating point, in no language yet."""

@@ -1,0 +1,1 @@
+"""Declarations: families, problems and problem files."""

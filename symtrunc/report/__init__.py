@@ -1,0 +1,1 @@
+"""LaTeX, terminal text and plots."""

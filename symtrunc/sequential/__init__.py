@@ -1,0 +1,1 @@
+"""Running a derived rule on data, real or simulated."""

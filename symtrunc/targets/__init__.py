@@ -1,0 +1,1 @@
+"""Syntax: one module for each language that a kernel is printed in."""

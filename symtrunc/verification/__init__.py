@@ -1,0 +1,1 @@
+"""Checks in mpmath that start from the declaration alone."""
