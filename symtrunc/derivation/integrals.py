@@ -1,25 +1,68 @@
-"""Integrals and sums on the log scale, as SymPy expressions."""
+"""Integrals and sums on the log scale, and their derivatives, as SymPy expressions."""
 
 from __future__ import annotations
 
+from typing import Any
+
+import mpmath
+import sympy as sp
 from sympy import Expr, Symbol
 
+from symtrunc.derivation.quadrature import Quadrature
 
-class LogTotal(Expr):  # type: ignore[misc]
-    """The log of the total of exp(`exponent`) as `variable`, a Dummy, runs from `lower` to `upper`."""
+
+class OverRange(Expr):  # type: ignore[misc]
+    """A value that is got by running `variable` over a range."""
 
     is_commutative = True
     is_real = True
     is_number = False
 
+    def __new__(cls, *args: Any) -> Any:
+        return super().__new__(cls, *map(sp.sympify, args))
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        if self.free_symbols:
+            return None
+        total = self.total
+        with mpmath.workprec(2 * prec + 40):
+            quadrature = Quadrature(*total.args, whole=isinstance(total, LogSum))
+            return sp.sympify(self._value(quadrature)).evalf(mpmath.libmp.prec_to_dps(prec))
+
+
+class LogTotal(OverRange):
+    """The log of the total of exp(`exponent`) as `variable`, a Dummy, runs from `lower` to `upper`."""
+
     exponent = property(lambda self: self.args[0])
     variable = property(lambda self: self.args[1])
     lower = property(lambda self: self.args[2])
     upper = property(lambda self: self.args[3])
+    total = property(lambda self: self)
 
     @property
     def free_symbols(self) -> set[Symbol]:
-        return set().union(*(part.free_symbols for part in self.args)) - {self.variable}
+        inside: set[Symbol] = self.exponent.free_symbols - {self.variable}
+        return inside.union(self.lower.free_symbols, self.upper.free_symbols)
+
+    def outflow(self, symbol: Symbol) -> list[tuple[Expr, Expr]]:
+        """Return each limit that moves with `symbol`, and the rate at which it adds to the log total."""
+        speeds = (self.lower, -self.lower.diff(symbol)), (self.upper, self.upper.diff(symbol))
+        return [(limit, speed * Density(self, limit)) for limit, speed in speeds if speed != 0]
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        return Moment(self, self.exponent.diff(symbol)) + sum(rate for _, rate in self.outflow(symbol))
+
+    def _eval_subs(self, old: Expr, new: Expr) -> Expr | None:
+        if self.variable in old.free_symbols:
+            return self.func(self.exponent, self.variable, *(end._subs(old, new) for end in self.args[2:]))
+        if self.variable in new.free_symbols:
+            fresh = sp.Dummy(self.variable.name, real=True)
+            renamed = self.func(self.exponent.subs(self.variable, fresh), fresh, self.lower, self.upper)
+            return renamed._subs(old, new)
+        return None
+
+    def _value(self, quadrature: Quadrature) -> Any:
+        return quadrature.log_total
 
 
 class LogIntegral(LogTotal):
@@ -28,3 +71,73 @@ class LogIntegral(LogTotal):
 
 class LogSum(LogTotal):
     """`LogSum(g, x, lower, upper)` is log Σ exp(g), over whole x and with both ends included."""
+
+    def outflow(self, symbol: Symbol) -> list[tuple[Expr, Expr]]:
+        """Return nothing: the limits of a sum move in jumps."""
+        return []
+
+
+class Moment(OverRange):
+    """`Moment(total, f)` is the mean of f, and `Moment(total, f, g)` the covariance of f and g.
+
+    Both are under the normalised integrand of `total`, in whose variable f and g are written.
+    """
+
+    total = property(lambda self: self.args[0])
+    features = property(lambda self: self.args[1:])
+
+    def __new__(cls, total: LogTotal, *features: Any) -> Any:
+        # Sums stay whole: the mean of x - mu has digits that the mean of x, less mu, has not.
+        parts = [sp.sympify(f).as_independent(total.variable, as_Add=False) for f in features]
+        factor = sp.Mul(*(constant for constant, _ in parts))
+        if any(total.variable not in varying.free_symbols for _, varying in parts):
+            return sp.sympify(features[0]) if len(features) == 1 else sp.S.Zero
+        return factor * super().__new__(cls, total, *sp.ordered(varying for _, varying in parts))
+
+    @property
+    def free_symbols(self) -> set[Symbol]:
+        inside = set().union(*(f.free_symbols for f in self.features)) - {self.total.variable}
+        return inside.union(self.total.free_symbols)
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        total = self.total
+        if len(self.features) == 2:
+            f, g = self.features
+            return (Moment(total, f * g) - Moment(total, f) * Moment(total, g)).diff(symbol)
+        (f,) = self.features
+        edges = sum(rate * (f.subs(total.variable, limit) - self) for limit, rate in total.outflow(symbol))
+        return Moment(total, f.diff(symbol)) + Moment(total, f, total.exponent.diff(symbol)) + edges
+
+    def _eval_subs(self, old: Expr, new: Expr) -> Expr:
+        variable, total = self.total.variable, self.total._eval_subs(old, new)
+        if total is None:
+            total = self.total.func(*(part._subs(old, new) for part in self.total.args))
+        if variable in old.free_symbols:
+            return Moment(total, *self.features)
+        return Moment(total, *(f.subs(variable, total.variable)._subs(old, new) for f in self.features))
+
+    def _value(self, quadrature: Quadrature) -> Any:
+        if len(self.features) == 1:
+            return quadrature.mean(self.features[0])
+        return quadrature.mean(sp.Mul(*(f - quadrature.mean(f) for f in self.features)))
+
+
+class Density(OverRange):
+    """`Density(total, point)` is the normalised integrand of `total` at `point`.
+
+    It is a node of its own because the exponent and the log total cancel far in a tail.
+    """
+
+    total = property(lambda self: self.args[0])
+    point = property(lambda self: self.args[1])
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        height = self.total.exponent.subs(self.total.variable, self.point)
+        return self * (height - self.total).diff(symbol)
+
+    def _eval_subs(self, old: Expr, new: Expr) -> Expr | None:
+        # The total is named here only for its integrand, so it must stay a node.
+        return Density(self.total, self.point._subs(old, new)) if old == self.total else None
+
+    def _value(self, quadrature: Quadrature) -> Any:
+        return sp.exp(self.total.exponent.subs(self.total.variable, self.point) - quadrature.log_total)
