@@ -1,0 +1,167 @@
+"""Exact proofs that a system of polynomial inequalities has no solution.
+
+Each monomial is taken as an unknown of its own, which loses solutions never and proofs sometimes; products of
+the inequalities win many of those proofs back.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from fractions import Fraction
+from functools import lru_cache
+from itertools import combinations_with_replacement
+from math import gcd, lcm
+from typing import NamedTuple
+
+import sympy as sp
+from sympy import Expr
+
+Monomial = frozenset[tuple[Expr, int]]
+Polynomial = dict[Monomial, Fraction]
+
+ONE: Monomial = frozenset()
+MOST_PRODUCTS = 250
+MOST_PIVOTS = 400
+
+
+class Row(NamedTuple):
+    """Σ coefficient · monomial ≥ 0, or > 0 when strict."""
+
+    terms: frozenset[tuple[Monomial, int]]
+    strict: bool
+
+    @property
+    def atoms(self) -> set[Expr]:
+        return {atom for monomial, _ in self.terms for atom, _ in monomial}
+
+    @property
+    def degree(self) -> int:
+        return max((_degree(monomial) for monomial, _ in self.terms), default=0)
+
+
+def _degree(monomial: Monomial) -> int:
+    return sum(power for _, power in monomial)
+
+
+def _times(left: Iterable[tuple[Monomial, Fraction | int]], right: Polynomial) -> Polynomial:
+    product: Polynomial = {}
+    for first, a in left:
+        for second, b in right.items():
+            powers = dict(first)
+            for atom, power in second:
+                powers[atom] = powers.get(atom, 0) + power
+            monomial = frozenset(powers.items())
+            product[monomial] = product.get(monomial, 0) + a * b
+    return product
+
+
+@lru_cache(maxsize=20_000)
+def _polynomial(expr: Expr) -> Polynomial:
+    if expr.is_Rational:
+        return {ONE: Fraction(expr.p, expr.q)}
+    if expr.is_Add:
+        total: Polynomial = {}
+        for term in expr.args:
+            for monomial, coefficient in _polynomial(term).items():
+                total[monomial] = total.get(monomial, 0) + coefficient
+        return total
+    if expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= 8):
+        product = {ONE: Fraction(1)}
+        for factor in expr.args if expr.is_Mul else [expr.base] * int(expr.exp):
+            product = _times(product.items(), _polynomial(factor))
+        return product
+    return {frozenset({(expr, 1)}): Fraction(1)}
+
+
+def _row(polynomial: Polynomial, strict: bool) -> Row:
+    scale = lcm(*(coefficient.denominator for coefficient in polynomial.values()))
+    whole = {monomial: int(c * scale) for monomial, c in polynomial.items() if c}
+    common = gcd(*whole.values())
+    return Row(frozenset((monomial, c // common) for monomial, c in whole.items()), strict)
+
+
+@lru_cache(maxsize=20_000)
+def row(slack: Expr, strict: bool) -> Row:
+    """Return slack ≥ 0 (or > 0) with whatever is not a sum, a product or a power taken as an atom."""
+    return _row(_polynomial(slack), strict)
+
+
+@lru_cache(maxsize=50_000)
+def _product(first: Row, second: Row) -> tuple[Row, frozenset[Monomial]]:
+    """Return the product of two rows, and its monomials of highest degree."""
+    factor = {monomial: Fraction(c) for monomial, c in second.terms}
+    product = _row(_times(first.terms, factor), first.strict and second.strict)
+    degree = product.degree
+    return product, frozenset(monomial for monomial, _ in product.terms if _degree(monomial) == degree)
+
+
+def products(rows: Collection[Row]) -> list[Row]:
+    """Return the products of two rows that can cancel a nonlinear monomial, the most relevant first."""
+    nonlinear = {monomial for each in rows for monomial, _ in each.terms if _degree(monomial) > 1}
+    if not nonlinear:
+        return []
+    atoms = {atom for monomial in nonlinear for atom, _ in monomial}
+    highest = max(map(_degree, nonlinear))
+    factors = [(each, each.degree) for each in rows if each.degree < highest and each.atoms & atoms]
+    ranked = []
+    for (first, i), (second, j) in combinations_with_replacement(factors, 2):
+        if i + j <= highest:
+            product, leading = _product(first, second)
+            if leading & nonlinear:
+                ranked.append((len(leading - nonlinear), product))
+    ranked.sort(key=lambda pair: pair[0])
+    return [product for _, product in ranked[:MOST_PRODUCTS]]
+
+
+def _without_pure(rows: list[Row]) -> list[Row]:
+    """Drop the rows with a monomial that no other row can cancel."""
+    while True:
+        signs = {(monomial, c > 0) for each in rows for monomial, c in each.terms}
+        kept = [each for each in rows if all((monomial, c < 0) in signs for monomial, c in each.terms)]
+        if len(kept) == len(rows):
+            return kept
+        rows = kept
+
+
+def _pivot(equations: list[dict[int, int]], chosen: int, column: int) -> None:
+    source = equations[chosen]
+    if source[column] < 0:
+        source = equations[chosen] = {j: -a for j, a in source.items()}
+    for i, target in enumerate(equations):
+        if i != chosen and column in target:
+            weight = target[column]
+            merged = {j: a * source[column] for j, a in target.items()}
+            for j, a in source.items():
+                merged[j] = merged.get(j, 0) - weight * a
+            common = gcd(*merged.values())
+            equations[i] = {j: a // common for j, a in merged.items() if a}
+
+
+def contradictory(rows: Iterable[Row]) -> bool:
+    """Whether non-negative multiples of the rows, a strict one among them, add up to 0 (Motzkin).
+
+    The multipliers form a cone; the simplex method, with Bland's rule, looks for a ray in it.
+    """
+    useful = _without_pure([row(sp.S.One, True), *dict.fromkeys(rows)])
+    by_monomial: dict[Monomial, dict[int, int]] = {}
+    for j, each in enumerate(useful):
+        for monomial, coefficient in each.terms:
+            by_monomial.setdefault(monomial, {})[j] = coefficient
+    equations = sorted(by_monomial.values(), key=lambda equation: (len(equation), *equation.items()))
+    equations.append({j: 1 for j, each in enumerate(useful) if each.strict})
+    basis: dict[int, int] = {}
+    for i in range(len(equations) - 1):
+        if equations[i]:
+            basis[i] = min(equations[i])
+            _pivot(equations, i, basis[i])
+    for _ in range(MOST_PIVOTS):
+        entering = min((j for j, gain in equations[-1].items() if gain > 0), default=None)
+        if entering is None:
+            return False
+        blocking = [i for i in basis if equations[i].get(entering, 0) > 0]
+        if not blocking:
+            return True
+        leaving = min(blocking, key=basis.__getitem__)
+        basis[leaving] = entering
+        _pivot(equations, leaving, entering)
+    return False

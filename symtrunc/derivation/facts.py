@@ -1,0 +1,323 @@
+"""A sound and incomplete prover of signs: "no" always means "not proved"."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import combinations
+
+import sympy as sp
+from sympy import Expr
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.derivation.certificate import Row, contradictory, products, row
+from symtrunc.derivation.factoring import coefficients, factorise, gathered, generators, is_square_root, size
+
+MOST_SPLITS = 64
+LARGEST_SQUARED = 60
+_INCREASING = (sp.log, sp.exp, sp.erf, sp.atan, sp.tanh, sp.sinh, sp.asinh)
+_RANGES = {sp.sin: (-1, 1), sp.cos: (-1, 1), sp.erf: (-1, 1), sp.tanh: (-1, 1), sp.erfc: (0, 2)}
+
+
+def slack_of(relation: Boolean) -> Expr:
+    """Return what an inequality says is not negative, or an equality says is 0."""
+    if isinstance(relation, sp.Eq | sp.Ne):
+        return relation.lhs - relation.rhs
+    return relation.gts - relation.lts
+
+
+def is_strict(relation: Boolean) -> bool:
+    return isinstance(relation, sp.Gt | sp.Lt)
+
+
+def at_least_zero(slack: Expr, strict: bool = False) -> Boolean:
+    """Return slack ≥ 0 or slack > 0, sparing SymPy its own slow attempt to decide it."""
+    return (sp.Gt if strict else sp.Ge)(slack, 0, evaluate=bool(slack.is_number))
+
+
+def negated(condition: Boolean) -> Boolean:
+    if isinstance(condition, sp.And | sp.Or):
+        return (sp.Or if isinstance(condition, sp.And) else sp.And)(*map(negated, condition.args))
+    return condition.negated if condition.is_Relational else sp.Not(condition)
+
+
+def _is_linear(expr: Expr) -> bool:
+    return all(term.as_coeff_Mul()[1].is_Atom for term in sp.Add.make_args(expr))
+
+
+def _own_bounds(atom: Expr) -> Iterator[tuple[Expr, bool]]:
+    """Yield (slack, strict) pairs that hold wherever the atom is real."""
+    if atom.is_number and atom.is_comparable:
+        scale = sp.Rational(abs(float(atom))) / 10**12
+        yield from ((sign * (atom - sp.Rational(float(atom))) + scale, False) for sign in (1, -1))
+    elif isinstance(atom, sp.Max | sp.Min):
+        yield from (((atom - arg) * (1 if isinstance(atom, sp.Max) else -1), False) for arg in atom.args)
+    elif isinstance(atom, sp.Abs):
+        yield from ((atom + sign * atom.args[0], False) for sign in (1, -1))
+    elif isinstance(atom, sp.floor | sp.ceiling):
+        gap = (atom - atom.args[0]) * (1 if isinstance(atom, sp.ceiling) else -1)
+        yield from ((gap, False), (1 - gap, True))
+    elif atom.func in _RANGES:
+        low, high = _RANGES[atom.func]
+        yield from ((slack, atom.func not in (sp.sin, sp.cos)) for slack in (atom - low, high - atom))
+    elif isinstance(atom, sp.exp | sp.cosh) or atom.is_positive:
+        yield atom, True
+    elif atom.is_nonnegative or (atom.is_Pow and atom.exp.is_Rational and atom.exp.q % 2 == 0):
+        yield atom, False
+    elif atom.is_negative:
+        yield -atom, True
+
+
+class Facts:
+    """What is known, as any and/or of relations between real expressions."""
+
+    def __init__(self, *conditions: Boolean) -> None:
+        self._rows: dict[Row, None] = {}
+        self._choices: tuple[Boolean, ...] = ()
+        self._children: dict[tuple[Boolean, ...], Facts] = {}
+        self._proofs: dict[tuple[Expr, bool, bool], bool] = {}
+        self._reductions: dict[Expr, Expr] = {}
+        self._signs: dict[Expr, int | None] = {}
+        self._learn(conditions)
+
+    def given(self, *conditions: Boolean) -> Facts:
+        if not conditions:
+            return self
+        if conditions not in self._children:
+            child = self._children[conditions] = self._copy()
+            child._learn(conditions)
+        return self._children[conditions]
+
+    def implies(self, condition: Boolean) -> bool:
+        if isinstance(condition, sp.And):
+            return all(map(self.implies, condition.args))
+        if isinstance(condition, sp.Gt | sp.Lt | sp.Ge | sp.Le) and not self._choices:
+            slack = slack_of(condition)
+            return self.sign(slack) == 1 if is_strict(condition) else self.nonnegative(slack)
+        return self.refutes(negated(sp.sympify(condition)))
+
+    def refutes(self, *conditions: Boolean) -> bool:
+        return self.given(*conditions)._impossible(MOST_SPLITS)
+
+    def sign(self, expr: Expr) -> int | None:
+        """Return 1 or -1 where expr is proved positive or negative, and 0 where it vanishes identically."""
+        expr = sp.sympify(expr)
+        if expr not in self._signs:
+            self._signs[expr] = None  # a question that leads back to itself has no answer
+            reduced = self.reduced(expr)
+            self._signs[expr] = int(reduced) if reduced.is_Integer else None
+        return self._signs[expr]
+
+    def nonnegative(self, expr: Expr) -> bool:
+        reduced = self.reduced(sp.sympify(expr))
+        if reduced.is_Integer:
+            return bool(reduced >= 0)
+        number, factors = factorise(reduced)
+        odd = [factor for factor, power in factors if power % 2]
+        signs = [self._weak_sign(factor) for factor in odd]
+        if None not in signs:
+            return bool(number * sp.Mul(*signs) > 0)
+        return len(factors) > 1 and self._proves(reduced, strict=False)
+
+    def weak_sign(self, expr: Expr) -> int | None:
+        """Return 1 or -1 where expr is proved never negative or never positive."""
+        return 1 if self.nonnegative(expr) else -1 if self.nonnegative(-expr) else None
+
+    def reduced(self, expr: Expr) -> Expr:
+        """Return a simpler expression, without denominators, that has the sign of expr."""
+        if expr.is_Rational or expr in (sp.oo, -sp.oo):
+            return sp.sign(expr)
+        if expr not in self._reductions:
+            self._reductions[expr] = expr
+            number, factors = factorise(expr)
+            kept = [sp.sign(number)]
+            for factor, power in factors:
+                if power > 0 or power % 2:
+                    simpler = self._reduced_factor(factor)
+                    kept.append(simpler ** (2 - power % 2))
+            self._reductions[expr] = sp.Mul(*kept)
+        return self._reductions[expr]
+
+    def _reduced_factor(self, factor: Expr) -> Expr:
+        if factor.is_number and factor.is_comparable:
+            return sp.sign(factor)
+        for sign in (1, -1):
+            if self._proves(sign * factor, strict=True):
+                return sp.Integer(sign)
+        if _is_linear(factor):
+            return factor
+        simpler = self._without_function(factor)
+        return factor if simpler is None else self.reduced(simpler)
+
+    def _without_function(self, factor: Expr) -> Expr | None:
+        """Undo a root, a log or an exp where the sign allows."""
+        if factor.is_Pow and not factor.exp.is_Integer and self.sign(factor.exp) == 1:
+            return factor.base if factor.exp.is_Rational or self.nonnegative(factor.base) else None
+        functions = [each for each in generators(factor) if not each.is_Atom and each.free_symbols]
+        for root in sorted(filter(is_square_root, functions), key=sp.default_sort_key, reverse=True):
+            parts = coefficients(factor, root)
+            if len(parts) == 2 and size(factor) <= LARGEST_SQUARED and not parts[0].has(root):
+                plain, weight = parts
+                excess = weight**2 * root.base - plain**2
+                sign = self.sign(weight)
+                if sign and self.nonnegative(-sign * plain):
+                    return sign * excess
+                if sign and self.sign(excess) == 1:
+                    return weight
+                if self.sign(excess) == -1:
+                    return plain
+        terms = [term.as_coeff_Mul() for term in sp.Add.make_args(factor)]
+        if len(terms) == 2 and terms[0][0] == -terms[1][0]:
+            (weight, first), (_, second) = terms
+            if first.func == second.func and first.func in _INCREASING:
+                return weight * (first.args[0] - second.args[0])
+            if first == 1 and isinstance(second, sp.exp):
+                return -weight * second.args[0]
+        if all(isinstance(term, sp.log) and weight.is_Integer and abs(weight) < 4 for weight, term in terms):
+            return sp.Mul(*(term.args[0] ** weight for weight, term in terms)) - 1
+        return None
+
+    def _weak_sign(self, factor: Expr) -> int | None:
+        return next((sign for sign in (1, -1) if self._proves(sign * factor, strict=False)), None)
+
+    def _proves(self, slack: Expr, strict: bool, deep: bool = True) -> bool:
+        key = slack, strict, deep
+        if key not in self._proofs:
+            self._proofs[key] = False
+            rows = [row(-slack, not strict)]
+            if deep and slack.is_Add:
+                squares = [p for p in gathered(sp.expand_mul(slack)).atoms(sp.Pow) if p.exp == 2]
+                rows += [row(square, False) for square in sorted(squares, key=sp.default_sort_key)]
+            self._proofs[key] = self._contradict(rows, deep) or (
+                deep and self._proved_termwise(slack, strict)
+            )
+        return self._proofs[key]
+
+    def _proved_termwise(self, slack: Expr, strict: bool) -> bool:
+        if row(slack, strict).degree < 3 or not slack.is_Add:
+            return False
+        terms = sp.Add.make_args(gathered(sp.expand_mul(slack)))
+        if len(terms) < 2 or not all(map(self.nonnegative, terms)):
+            return False
+        return not strict or any(self.sign(term) == 1 for term in terms)
+
+    def _contradict(self, more: list[Row], deep: bool = True) -> bool:
+        rows = [*more, *self._rows]
+        atoms = self._atoms.union(*(each.atoms for each in more))
+        for atom in sorted((atom for atom in atoms if not atom.is_Symbol or atom.is_zero is False), key=str):
+            rows += [row(*bound) for bound in _own_bounds(atom)]
+        if contradictory(rows):
+            return True
+        if not deep:
+            return False
+        lemmas = list(self._function_lemmas(atoms))
+        lemmas += self._monomial_lemmas(rows)
+        lemmas += products(dict.fromkeys(rows + lemmas))
+        return bool(lemmas) and contradictory(rows + lemmas)
+
+    @cached_property
+    def _atoms(self) -> set[Expr]:
+        return set().union(*(each.atoms for each in self._rows))
+
+    def _order(self, difference: Expr, image: Expr) -> Iterator[Row]:
+        """Yield that `image` has the sign that a quick proof finds for `difference`."""
+        for strict in (True, False):
+            for sign in (1, -1):
+                if self._proves(sign * difference, strict, deep=False):
+                    yield row(sign * image, strict)
+                    return
+
+    def _function_lemmas(self, atoms: set[Expr]) -> Iterator[Row]:
+        functions = sorted((atom for atom in atoms if not atom.is_Atom), key=sp.default_sort_key)
+        for atom in functions:
+            if atom.func in _INCREASING:
+                origin = 1 if isinstance(atom, sp.log) else 0
+                yield from self._order(atom.args[0] - origin, atom - atom.func(origin))
+            elif isinstance(atom, sp.Max | sp.Min):
+                sign = 1 if isinstance(atom, sp.Min) else -1
+                if all(self._proves(sign * arg, True, deep=False) for arg in atom.args):
+                    yield row(sign * atom, True)
+            elif atom.is_Pow and self._proves(atom.base, True, deep=False):
+                yield row(atom, True)
+                for sign in (1, -1):
+                    if self._proves(sign * atom.exp, True, deep=False):
+                        yield from self._order(atom.base - 1, sign * (atom - 1))
+            elif isinstance(atom, sp.gamma | sp.beta | sp.factorial):
+                if all(self._proves(arg, True, deep=False) for arg in atom.args):
+                    yield row(atom, True)
+        for first, second in combinations(functions, 2):
+            if first.func == second.func and first.func in _INCREASING:
+                yield from self._order(first.args[0] - second.args[0], first - second)
+            elif first.is_Pow and second.is_Pow and first.exp == second.exp:
+                positive = (first.base, second.base, first.exp)
+                if all(self._proves(each, True, deep=False) for each in positive):
+                    yield from self._order(first.base - second.base, first - second)
+
+    def _monomial_lemmas(self, rows: Iterable[Row]) -> Iterator[Row]:
+        monomials = {monomial: None for each in rows if each.degree > 1 for monomial, _ in each.terms}
+        found = []
+        for monomial in monomials:
+            if sum(power for _, power in monomial) < 2:
+                continue
+            sign, strict = 1, True
+            for atom, power in monomial:
+                known = next(self._order(atom, sp.S.One), None)
+                strict = strict and known is not None and known.strict
+                if power % 2:
+                    sign *= 0 if known is None else next(iter(known.terms))[1]
+            if sign:
+                found.append(Row(frozenset({(monomial, sign)}), strict))
+        yield from found
+
+    def _impossible(self, splits: int) -> bool:
+        if self._contradict([]):
+            return True
+        if not self._choices:
+            return False
+        choice, *others = sorted(self._choices, key=lambda each: len(each.args))
+        if splits < len(choice.args):
+            return False
+        for option in choice.args:
+            branch = self._copy()
+            branch._choices = tuple(others)
+            branch._learn([option])
+            if not branch._impossible(splits // len(choice.args)):
+                return False
+        return True
+
+    def _copy(self) -> Facts:
+        copy = Facts()
+        copy._rows, copy._choices = dict(self._rows), self._choices
+        return copy
+
+    def _learn(self, conditions: Iterable[Boolean]) -> None:
+        nonlinear = []
+        for slack, strict in self._inequalities(conditions):
+            self._rows[row(slack, strict)] = None
+            if not _is_linear(slack):
+                nonlinear.append((slack, strict))
+        if nonlinear:
+            plain = self._copy()
+            for slack, strict in nonlinear:
+                self._rows[row(plain.reduced(slack), strict)] = None
+
+    def _inequalities(self, conditions: Iterable[Boolean]) -> Iterator[tuple[Expr, bool]]:
+        for condition in map(sp.sympify, conditions):
+            if isinstance(condition, sp.And):
+                yield from self._inequalities(condition.args)
+            elif isinstance(condition, sp.Not):
+                if condition.args[0].is_Relational or isinstance(condition.args[0], sp.And | sp.Or):
+                    yield from self._inequalities([negated(condition.args[0])])
+            elif isinstance(condition, sp.Or):
+                self._choices += (condition,)
+            elif condition == sp.false:
+                yield sp.S.Zero, True
+            elif not condition.is_Relational or condition.has(sp.oo, -sp.oo, sp.zoo, sp.nan):
+                continue
+            elif isinstance(condition, sp.Ne):
+                slack = slack_of(condition)
+                self._choices += (sp.Or(at_least_zero(slack, True), at_least_zero(-slack, True)),)
+            elif isinstance(condition, sp.Eq):
+                yield from ((slack_of(condition), False), (-slack_of(condition), False))
+            else:
+                yield slack_of(condition), is_strict(condition)
