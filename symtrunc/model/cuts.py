@@ -1,0 +1,197 @@
+"""Separate the part of a support that moves with the parameters into cuts T(x) <= θ(parameters)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import sympy as sp
+from sympy import Expr, Symbol
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.errors import NotInClassError
+from symtrunc.model.conditions import conjuncts, excess, pieces
+from symtrunc.model.names import listed
+from symtrunc.model.separation import ONE, Inseparable, Separator, Terms, factored
+
+Cut = tuple[Expr, Expr]  # θ, T
+
+_INVERSES = {sp.exp: sp.log, sp.log: sp.exp, sp.sinh: sp.asinh, sp.asinh: sp.sinh}
+_MOST_REWRITES = 6
+
+
+def read_cuts(
+    conditions: Iterable[Boolean], separator: Separator, integers: frozenset[Symbol]
+) -> tuple[list[Cut], list[Boolean]]:
+    """Return the cuts, and the conditions on the data alone or the parameters alone that came with them.
+
+    `separator` must know nothing that follows only from `conditions`.
+    """
+    cuts: list[Cut] = []
+    others: list[Boolean] = []
+    for condition in conditions:
+        try:
+            for found in _separated(condition, separator, integers, _MOST_REWRITES):
+                cuts.append(found) if isinstance(found, tuple) else others.append(found)
+        except Inseparable:
+            raise NotInClassError(
+                f"Not an exponential truncation family: the support's condition {condition} could not be "
+                f"written as T({listed(separator.observation)}) <= θ({listed(separator.parameters)}), nor as "
+                "several such cuts joined by 'and'. If it can be, write it so, or state the signs of its "
+                "factors in parameter_space or assume."
+            ) from None
+    return cuts, others
+
+
+def merged(cuts: Iterable[Cut]) -> dict[Expr, Expr]:
+    """Return θ → T, with the statistics that share a bound merged into their maximum."""
+    grouped: dict[Expr, list[Expr]] = {}
+    for bound, statistic in cuts:
+        grouped.setdefault(bound, []).append(statistic)
+    return {
+        bound: sp.Max(*{sp.Abs(each) if -each in statistics else each for each in statistics})
+        for bound, statistics in grouped.items()
+    }
+
+
+def is_whole(expression: Expr, integers: frozenset[Symbol]) -> bool:
+    """Return whether `expression` is plainly a whole number whenever `integers` are."""
+    return bool(expression.xreplace({symbol: sp.Dummy(integer=True) for symbol in integers}).is_integer)
+
+
+def _separated(
+    condition: Boolean, separator: Separator, integers: frozenset[Symbol], rewrites: int
+) -> Iterator[Cut | Boolean]:
+    if not separator.is_mixed(condition):
+        yield condition
+        return
+    if isinstance(condition, (sp.Le, sp.Lt, sp.Ge, sp.Gt)):
+        if (cut := _as_cut(excess(condition), separator)) is not None:
+            yield _closed(cut, integers) if isinstance(condition, (sp.Lt, sp.Gt)) else cut
+            return
+    elif isinstance(condition, sp.Eq) and is_whole(excess(condition), integers):
+        for side in (sp.Le, sp.Ge):
+            yield from _separated(side(*condition.args), separator, integers, rewrites)
+        return
+    simpler = _rewritten(condition, separator) if rewrites else None
+    if simpler is None:
+        raise Inseparable(condition)
+    for part in simpler:
+        yield from _separated(part, separator, integers, rewrites - 1)
+
+
+def _as_cut(slack: Expr, separator: Separator) -> Cut | None:
+    """Return the cut for slack <= 0, where slack is u·A(x) + v·B(x) and u and B have known signs."""
+    try:
+        terms = separator.split(slack)
+    except Inseparable:
+        return None
+    rest = terms.pop(ONE, sp.S.Zero)
+    groups = _proportional(terms, separator)
+    if len(groups) == 1:
+        options = [(*groups[0], rest, ONE)]
+    else:
+        groups = _proportional({**terms, ONE: rest} if rest != 0 else terms, separator)
+        options = [(*one, *other) for one, other in (groups, groups[::-1])] if len(groups) == 2 else []
+    for u, a, v, b in sorted(options, key=lambda option: separator.has_parameters(option[0])):
+        u_sign, b_sign = separator.facts.sign(u), separator.facts.sign(b)
+        if u_sign and b_sign:
+            sign = u_sign * b_sign
+            statistic, bound = sign * a / b, -sign * v / u
+            content, statistic = statistic.as_content_primitive()
+            if not separator.has_parameters(bound):
+                return None
+            return sp.expand_mul(bound / content, deep=False), statistic
+    return None
+
+
+def _proportional(terms: Terms, separator: Separator) -> list[tuple[Expr, Expr]]:
+    """Return (u, A) with Σ u·A the sum of `terms`, and no two u in a ratio that is free of parameters."""
+    groups: Terms = {}
+    for function, coefficient in terms.items():
+        weight, unit = factored(coefficient).as_independent(*separator.parameters, as_Add=False)
+        groups[unit] = groups.get(unit, sp.S.Zero) + weight * function
+    return list(groups.items())
+
+
+def _closed(cut: Cut, integers: frozenset[Symbol]) -> Cut:
+    """Return T < θ as a closed cut. For a continuous T the two differ by a set of probability 0."""
+    bound, statistic = cut
+    if is_whole(statistic, integers):
+        return (bound if is_whole(bound, integers) else sp.ceiling(bound)) - 1, statistic
+    if statistic.free_symbols & integers and not statistic.free_symbols - integers:
+        raise NotInClassError(
+            f"The strict cut {statistic} < {bound} bounds whole-number data by a statistic that is not a whole "
+            "number. Write it with <=."
+        )
+    return cut
+
+
+def _rewritten(condition: Boolean, separator: Separator) -> list[Boolean] | None:
+    """Return simpler conditions whose conjunction is `condition`, if a rule applies."""
+    options = pieces(condition, separator.facts.sign)
+    options = [piece for piece in options if not separator.facts.refutes(sp.And(*piece))] or options
+    if len(options) == 1 and options[0] != [condition]:
+        return options[0]
+    if not isinstance(condition, (sp.Le, sp.Lt, sp.Ge, sp.Gt)):
+        return None
+    below = sp.Lt if isinstance(condition, (sp.Lt, sp.Gt)) else sp.Le
+    for rule in (_without_signed_factors, _inverted, _between_roots):
+        if (simpler := rule(excess(condition), below, separator)) is not None:
+            return conjuncts(simpler) if isinstance(simpler, Boolean) else simpler
+    return None
+
+
+def _without_signed_factors(slack: Expr, below: type[Relational], separator: Separator) -> Boolean | None:
+    factors = sp.Mul.make_args(factored(slack))
+    signs = [separator.facts.sign(factor) for factor in factors]
+    if not any(sign and not factor.is_number for sign, factor in zip(signs, factors, strict=True)):
+        return None
+    return below(sp.Mul(*(sign or factor for sign, factor in zip(signs, factors, strict=True))), 0)
+
+
+def _inverted(slack: Expr, below: type[Relational], separator: Separator) -> list[Boolean] | None:
+    """Solve weight·f(u) + rest <= 0 for u, where f is monotone or an even power."""
+    rest, term = slack.as_independent(*separator.observation, as_Add=True)
+    weight, function = sp.factor_terms(term).as_independent(*separator.observation, as_Add=False)
+    direction, facts = separator.facts.sign(weight), separator.facts
+    if not direction:
+        return None
+    level = -rest / weight
+
+    def compared(inner: Expr, bound: Expr, slope: int = 1) -> list[Boolean]:
+        return [below(inner, bound) if direction * slope > 0 else below(bound, inner)]
+
+    if function.func in _INVERSES and (function.func is not sp.exp or facts.sign(level) == 1):
+        return compared(function.args[0], _INVERSES[function.func](level))
+    if not function.is_Pow:
+        return None
+    base, power = function.args
+    if separator.has_data(power):
+        positive = facts.sign(base) == 1 and facts.sign(level) == 1
+        return compared(power * sp.log(base), sp.log(level)) if positive else None
+    slope = facts.sign(power)
+    if not slope or not (power.is_even or facts.nonnegative(base) or not power.is_integer):
+        return None
+    if not facts.nonnegative(level):
+        return None
+    root = sp.Mul(
+        *(separator.magnitude(b) ** (e / power) for b, e in factored(level).as_powers_dict().items())
+    )
+    return compared(sp.Abs(base) if power.is_even else base, root, slope)
+
+
+def _between_roots(slack: Expr, below: type[Relational], separator: Separator) -> list[Boolean] | None:
+    """Solve a convex quadratic in one coordinate, such as (x - a)*(x - b) <= 0."""
+    x, *others = slack.free_symbols & separator.observation
+    polynomial = None if others else slack.as_poly(x)
+    if polynomial is None or polynomial.degree() != 2 or separator.facts.sign(polynomial.LC()) != 1:
+        return None
+    a, b, c = polynomial.all_coeffs()
+    discriminant = factored(sp.expand(b**2 - 4 * a * c))
+    if not separator.facts.nonnegative(discriminant):
+        return None
+    root = sp.Mul(
+        *(separator.magnitude(f) ** (sp.S(e) / 2) for f, e in discriminant.as_powers_dict().items())
+    )
+    return [below(sp.expand((-b - root) / (2 * a)), x), below(x, sp.expand((-b + root) / (2 * a)))]

@@ -1,0 +1,167 @@
+"""Scattered, repeatable points of a set that is given by a condition."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from random import Random
+
+import sympy as sp
+from sympy import Expr, Symbol
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.model.conditions import excess, pieces
+
+Point = dict[Symbol, Expr]
+DIGITS = 60
+
+_Row = tuple[dict[Symbol, Fraction], Fraction]  # Σ weight·symbol + offset <= 0
+_Bounds = dict[Symbol, list[Fraction | None]]
+_GRID = 1_000_003  # a prime, so that a drawn value is no special value of anything
+_SCALES = (1, 4, Fraction(1, 4), 16, Fraction(1, 64), 256)
+
+
+def points(
+    condition: Boolean, symbols: Sequence[Symbol], integers: frozenset[Symbol], attempts: int
+) -> Iterator[Point]:
+    """Yield one exact point of `condition` for each attempt that succeeds. Points may repeat."""
+    options = [_sorted(piece) for piece in pieces(condition)]
+    random = Random(0)
+    for attempt in range(attempts if options else 0):
+        rows, curved = options[attempt % len(options)]
+        order = random.sample(list(symbols), len(symbols))
+        scale = _SCALES[attempt // len(options) // 2 % len(_SCALES)]
+        point = _attempt(list(rows), curved, order, integers, random, Fraction(scale))
+        if point is not None and holds(condition, point):
+            yield point
+
+
+def holds(condition: Boolean, point: Mapping[Symbol, Expr]) -> bool:
+    try:
+        return condition.xreplace(point) in (sp.true, True)
+    except (TypeError, ValueError):  # SymPy refuses to order what is not real
+        return False
+
+
+def value_at(expression: Expr, point: Mapping[Symbol, Expr]) -> Expr | None:
+    """Return the value as a Float, or None where it is not real and finite."""
+    try:
+        rounded = {symbol: value.evalf(DIGITS) for symbol, value in point.items()}
+        value = expression.xreplace(rounded).evalf(DIGITS)
+    except (TypeError, ValueError, ArithmeticError):
+        return None
+    return sp.Float(value, DIGITS) if value.is_Float or value.is_Rational else None
+
+
+def _sorted(relations: Sequence[Relational]) -> tuple[list[_Row], list[Relational]]:
+    """Return the linear relations, closed, as rows, and the others as they are."""
+    rows: list[_Row] = []
+    curved = []
+    for relation in relations:
+        weights: dict[Symbol, Fraction] = {}
+        offset = Fraction(0)
+        for term in sp.Add.make_args(excess(relation)):
+            number, rest = term.as_independent(*term.free_symbols, as_Add=False) if term.args else (1, term)
+            if term.is_number and term.is_real:
+                offset += _fraction(term)
+            elif rest.is_Symbol and sp.S(number).is_real:
+                weights[rest] = weights.get(rest, Fraction(0)) + _fraction(sp.S(number))
+            else:
+                curved.append(relation)
+                break
+        else:
+            rows.append((weights, offset))
+            if isinstance(relation, sp.Eq):
+                rows.append(({symbol: -weight for symbol, weight in weights.items()}, -offset))
+    return rows, curved
+
+
+def _fraction(number: Expr) -> Fraction:
+    exact = number if number.is_Rational else sp.Rational(number.evalf(DIGITS))
+    return Fraction(exact.p, exact.q)
+
+
+def _attempt(
+    rows: list[_Row],
+    curved: Sequence[Relational],
+    order: Sequence[Symbol],
+    integers: frozenset[Symbol],
+    random: Random,
+    scale: Fraction,
+) -> Point | None:
+    bounds: _Bounds = {symbol: [None, None] for symbol in order}
+    point: Point = {}
+    for symbol in order:
+        _tighten(bounds, rows)
+        value = _draw(*bounds[symbol], symbol in integers, random, scale)
+        if value is None:
+            return None
+        bounds[symbol] = [value, value]
+        point[symbol] = sp.Rational(value.numerator, value.denominator)
+        try:
+            left = [relation.xreplace({symbol: point[symbol]}) for relation in curved]
+        except (TypeError, ValueError):
+            return None
+        if sp.false in left:
+            return None
+        straightened, curved = _sorted([relation for relation in left if relation is not sp.true])
+        rows += straightened
+    return point
+
+
+def _tighten(bounds: _Bounds, rows: Sequence[_Row]) -> None:
+    """Narrow each symbol's interval by what the rows and the other intervals allow."""
+    for _ in range(2):
+        for weights, offset in rows:
+            ends = {symbol: bounds[symbol][weight < 0] for symbol, weight in weights.items() if weight}
+            free = [symbol for symbol, end in ends.items() if end is None]
+            least = offset + sum(weights[symbol] * end for symbol, end in ends.items() if end is not None)
+            for symbol in ends if not free else free if len(free) == 1 else ():
+                weight = weights[symbol]
+                limit, old = (ends[symbol] or 0) - least / weight, bounds[symbol][weight > 0]
+                bounds[symbol][weight > 0] = (
+                    limit if old is None else (min if weight > 0 else max)(old, limit)
+                )
+
+
+def _draw(
+    low: Fraction | None, high: Fraction | None, whole: bool, random: Random, scale: Fraction
+) -> Fraction | None:
+    reach = max(scale, 1) * 6 if whole else scale * 2
+    if low is None:
+        low = -reach if high is None else high - 2 * reach
+    if high is None:
+        high = low + 2 * reach
+    if not whole:
+        return low + (high - low) * Fraction(random.randrange(1, _GRID), _GRID) if low <= high else None
+    first, last = math.ceil(low), math.floor(high)
+    return Fraction(random.randint(first, last)) if first <= last else None
+
+
+def lattice(condition: Boolean, symbols: Sequence[Symbol], most: int) -> list[Point] | None:
+    """Return every whole-number point of `condition`, or None unless there are plainly at most `most`."""
+    if not condition.free_symbols <= set(symbols):
+        return None
+    found: dict[tuple[int, ...], None] = {}
+    budget = iter(range(most * len(symbols) * 8))
+
+    def walk(rows: list[_Row], chosen: tuple[int, ...]) -> bool:
+        if len(chosen) == len(symbols):
+            found[chosen] = None
+            return True
+        bounds: _Bounds = {symbol: [None, None] for symbol in symbols}
+        bounds |= {symbol: [Fraction(value)] * 2 for symbol, value in zip(symbols, chosen, strict=False)}
+        _tighten(bounds, rows)
+        low, high = bounds[symbols[len(chosen)]]
+        if low is None or high is None:
+            return False
+        values = range(math.ceil(low), math.floor(high) + 1)
+        return all(next(budget, None) is not None and walk(rows, (*chosen, value)) for value in values)
+
+    if not all(walk(_sorted(piece)[0], ()) for piece in pieces(condition)):
+        return None
+    candidates = (dict(zip(symbols, map(sp.Integer, values), strict=True)) for values in sorted(found))
+    inside = [point for point in candidates if holds(condition, point)]
+    return inside if len(inside) <= most else None

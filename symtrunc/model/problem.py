@@ -1,0 +1,166 @@
+"""A family with two hypotheses, the prior's support and the constants."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import sympy as sp
+from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.errors import DeclarationError
+from symtrunc.model import limits
+from symtrunc.model.conditions import conjuncts, pieces
+from symtrunc.model.declaration import Declaration, FrozenDict
+from symtrunc.model.family import Family, check_assumption
+from symtrunc.model.inputs import Inputs
+from symtrunc.model.names import did_you_mean, listed
+
+
+@dataclass(frozen=True, init=False)
+class Problem(Declaration):
+    """A test of `H0` against `H1`, for a prior whose support is `prior_support`.
+
+    Every symbol that is not an observation or a parameter is a constant. Constants stay symbolic in formulas;
+    `assume` states facts about them, and `constants` gives their default values.
+    """
+
+    family: Family
+    H0: Boolean
+    H1: Boolean
+    prior_support: Boolean
+    assume: Boolean
+    constants: Mapping[Symbol, Expr]
+    title: str
+
+    def __init__(
+        self,
+        family: Family,
+        H0: object,
+        H1: object,
+        prior_support: object = None,
+        assume: object = None,
+        constants: Mapping[Any, Any] | None = None,
+        title: str = "",
+    ) -> None:
+        if not isinstance(family, Family):
+            raise DeclarationError(f"A Problem needs a Family first, not {family!r}.")
+        if not isinstance(title, str):
+            raise DeclarationError(f"title must be text, not {title!r}.")
+        inputs = Inputs(family.symbols)
+        family = family.with_real_symbols()
+        values = _read_values({} if constants is None else constants, inputs)
+        sets = {"H0": inputs.condition(H0, "H0"), "H1": inputs.condition(H1, "H1")}
+        sets["prior_support"] = inputs.condition(prior_support, "prior_support")
+        facts = inputs.condition(assume, "assume")
+
+        variables = {*family.observation, *family.parameters}
+        if clash := variables & set(values):
+            raise DeclarationError(
+                f"{listed(clash)} is both a constant and an observation or parameter. Give each name one role."
+            )
+        check_assumption(facts, variables)
+        declared = {*family.symbols, *facts.free_symbols, *values}
+        for where, condition in sets.items():
+            _check_set(where, condition, family, None if constants is None else declared)
+
+        facts = sp.And(facts, family.assume, inputs.assumed(set(inputs.originals) - variables))
+        whole = {symbol for symbol, original in inputs.originals.items() if original.is_integer}
+        _check_values(values, facts, whole | family.integers, sets)
+        self._settle(inputs.originals, family=family, assume=facts, constants=values, title=title, **sets)
+
+    @property
+    def symbolic_constants(self) -> tuple[Symbol, ...]:
+        """Every constant that the problem names, with a value or without, in order of name."""
+        conditions = (self.H0, self.H1, self.prior_support, self.assume)
+        named = set(self.family.symbols).union(self.constants, *(part.free_symbols for part in conditions))
+        return tuple(sorted(named - {*self.family.observation, *self.family.parameters}, key=str))
+
+    def with_constants(self, constants: Mapping[Any, Any]) -> Self:
+        """Return the problem with these values, keyed by symbol or by name, in place of the defaults."""
+        real, known = self.with_real_symbols(), [symbol.name for symbol in self.symbolic_constants]
+        inputs = Inputs([*self.family.symbols, *self.symbolic_constants])
+        values = _read_values(constants, inputs)
+        for symbol in values:
+            if symbol.name not in known:
+                raise DeclarationError(
+                    f"The problem has no constant {symbol}.{did_you_mean(symbol.name, known)}"
+                )
+        values = FrozenDict({**real.constants, **values})
+        whole = {symbol for symbol, original in inputs.originals.items() if original.is_integer}
+        sets = {"H0": real.H0, "H1": real.H1, "prior_support": real.prior_support}
+        _check_values(values, real.assume, whole | real.family.integers, sets)
+        changed = object.__new__(type(self))
+        changed._settle(inputs.originals, **{**real._values(), "constants": values})
+        return changed
+
+    def require_values(self) -> None:
+        """Raise unless every constant has a value, as any numeric result needs."""
+        if missing := [symbol for symbol in self.symbolic_constants if symbol not in self.constants]:
+            raise DeclarationError(
+                f"Numbers need a value for {listed(missing)}. Give constants={{'{missing[0]}': ...}}."
+            )
+
+
+def _read_values(constants: Mapping[Any, Any], inputs: Inputs) -> Mapping[Symbol, Expr]:
+    if not isinstance(constants, Mapping):
+        raise DeclarationError(
+            f"constants must be a dict from symbols or names to numbers, not {constants!r}."
+        )
+    values: dict[Symbol, Expr] = {}
+    for symbol, given in zip(inputs.symbols(list(constants), "constants"), constants.values(), strict=True):
+        value = limits.substitute(inputs.expression(given, f"The constant {symbol}"), values)
+        if not (value.is_number and value.is_real):
+            raise DeclarationError(f"The constant {symbol} must be a finite real number, not {value}.")
+        values[symbol] = value
+    return FrozenDict(values)
+
+
+def _check_set(where: str, condition: Boolean, family: Family, declared: set[Symbol] | None) -> None:
+    if observed := condition.free_symbols & set(family.observation):
+        raise DeclarationError(
+            f"{where} names the observation {listed(observed)}. State it in the parameters, "
+            f"{listed(family.parameters)}."
+        )
+    if declared is not None and (unknown := condition.free_symbols - declared):
+        name = min(map(str, unknown))
+        raise DeclarationError(
+            f"{where} uses the name {name}, which is neither a parameter nor a constant."
+            + did_you_mean(name, map(str, declared))
+        )
+    limits.expanded_terms(condition)
+    pieces(condition)
+
+
+def _check_values(
+    values: Mapping[Symbol, Expr], assume: Boolean, whole: set[Symbol], sets: Mapping[str, Boolean]
+) -> None:
+    for symbol, value in values.items():
+        if symbol in whole and not value.is_integer:
+            raise DeclarationError(f"The constant {symbol} must be a whole number, not {value}.")
+    pieces(assume)
+    for fact in conjuncts(assume):
+        if _at(fact, values, "assume") is sp.false:
+            raise DeclarationError(
+                f"The constants break the assumption {fact}: {_shown(values, fact)}. Change them, or assume."
+            )
+    for where, condition in sets.items():
+        _at(condition, values, where)
+
+
+def _at(condition: Boolean, values: Mapping[Symbol, Expr], where: str) -> Boolean:
+    try:
+        result = limits.substitute(condition, values)
+    except (TypeError, ValueError):  # SymPy refuses to order what is not real
+        result = sp.nan
+    if result.has(sp.nan, sp.zoo, sp.I):
+        raise DeclarationError(
+            f"{where} has no real value at {_shown(values, condition)}. Change the constants."
+        )
+    return result
+
+
+def _shown(values: Mapping[Symbol, Expr], condition: Boolean) -> str:
+    return ", ".join(f"{symbol} = {value}" for symbol, value in values.items() if condition.has(symbol))

@@ -1,0 +1,171 @@
+"""Read a problem from a TOML file."""
+
+from __future__ import annotations
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from sympy import Expr, Symbol
+
+from symtrunc.errors import DeclarationError, LimitError, SymtruncError
+from symtrunc.model import limits
+from symtrunc.model.family import Family
+from symtrunc.model.inputs import Inputs
+from symtrunc.model.names import did_you_mean, symbol_named
+from symtrunc.model.parser import Scope, parse_condition, parse_expression
+from symtrunc.model.problem import Problem
+
+Table = Mapping[str, Any]
+
+_KEYS = {
+    "family": ("observation", "parameters", "integers", "density", "support", "parameter_space", "T", "Y"),
+    "test": ("H0", "H1", "prior_support", "assume"),
+}
+_TOP = ("title", "family", "test", "constants")
+
+
+def load(path: str | os.PathLike[str]) -> Problem:
+    """Return the problem in a problem file."""
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(limits.MAX_FILE_BYTES + 1)
+        limits.require_at_most(len(content), limits.MAX_FILE_BYTES, "The file has too many bytes")
+        return loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise DeclarationError(f"Cannot read the problem file {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise DeclarationError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except SymtruncError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def loads(text: str) -> Problem:
+    """Return the problem in the text of a problem file."""
+    document = _known_keys(_toml(text), _TOP, "the top of the file")
+    family, test = (_known_keys(_table(document, name), _KEYS[name], f"[{name}]") for name in _KEYS)
+    constants = _table(document, "constants") if "constants" in document else {}
+    for table, name, key in ((family, "family", "observation"), (test, "test", "H0"), (test, "test", "H1")):
+        if key not in table:
+            raise DeclarationError(f'[{name}] lacks {key}. Add a line {key} = "...".')
+
+    names = Inputs()
+    observation = names.symbols(family["observation"], "observation")
+    values: dict[Symbol, Expr] = {}
+    for symbol, value in zip(names.symbols(list(constants), "[constants]"), constants.values(), strict=True):
+        values[symbol] = _expression(value, _scope(values), f"The constant {symbol}")
+    parameters = _parameters(family, [*observation, *values])
+    scope = _scope([*observation, *parameters, *values])
+    if clash := set(values).intersection(observation + parameters):
+        raise DeclarationError(
+            f"{min(clash, key=str)} is both a constant and an observation or parameter. Give each name one role."
+        )
+    for symbol in (integers := names.symbols(family.get("integers", ()), "integers")):
+        if symbol.name not in scope.symbols:
+            raise DeclarationError(
+                f"integers: {symbol} is not declared.{did_you_mean(symbol.name, scope.symbols)}"
+            )
+
+    sets = {key: _condition(test[key], scope, key) for key in test}
+    declared = Family(
+        observation,
+        parameters=parameters,
+        integers=integers,
+        density=_expression(family.get("density", 1), scope, "density"),
+        assume=sets.get("assume"),
+        **{
+            key: _condition(family[key], scope, key)
+            for key in ("support", "parameter_space")
+            if key in family
+        },
+        **{key: _statistics(_table(family, key), scope, key) for key in ("T", "Y") if key in family},
+    )
+    return Problem(declared, constants=values, title=document.get("title", ""), **sets)
+
+
+def _toml(text: str) -> Table:
+    limits.require_at_most(len(text), limits.MAX_FILE_BYTES, "The file has too many bytes")
+    try:
+        return tomllib.loads(text, parse_float=Decimal)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1 if place else -1].strip()
+        raise DeclarationError(
+            f'Not valid TOML: {error}.\n    {line[:100]}\nA formula goes in straight quotes, key = "...", and so '
+            "does a key with letters outside a-z."
+        ) from None
+    except (RecursionError, ValueError, ArithmeticError):  # tomllib's own limits on nesting and on digits
+        raise LimitError(
+            "A value is nested too deeply or has too many digits. Write it in a smaller form."
+        ) from None
+
+
+def _table(parent: Table, name: str) -> Table:
+    if not isinstance(table := parent.get(name), dict):
+        raise DeclarationError(
+            f"The file needs a table [{name}]." if table is None else f"{name} must be a table."
+        )
+    return table
+
+
+def _known_keys(table: Table, known: Sequence[str], where: str) -> Table:
+    """Return `table` with its keys spelled as in `known`, whatever their case and their - or _."""
+    spellings = {key.casefold(): key for key in known}
+    result = {}
+    for key, value in table.items():
+        plain = re.sub(r"[-\s]", "_", key.strip()).casefold()
+        if plain not in spellings:
+            homes = [name for name, keys in _KEYS.items() if plain in map(str.casefold, keys)]
+            hint = f" It belongs under [{homes[0]}]." if homes else did_you_mean(key, known)
+            raise DeclarationError(f"Unknown key {key!r} in {where}.{hint}")
+        if spellings[plain] in result:
+            raise DeclarationError(f"{where} has the key {spellings[plain]} twice. Remove one.")
+        result[spellings[plain]] = value
+    return result
+
+
+def _scope(symbols: Sequence[Symbol] | Mapping[Symbol, Expr]) -> Scope:
+    return Scope({symbol.name: symbol for symbol in symbols})
+
+
+def _parameters(family: Table, others: Sequence[Symbol]) -> tuple[Symbol, ...]:
+    if "parameters" in family:
+        return Inputs().symbols(family["parameters"], "parameters")
+    keys = [(name, key) for name in ("T", "Y") if name in family for key in _table(family, name)]
+    if not keys:
+        raise DeclarationError('[family] lacks parameters. Add a line such as parameters = ["theta"].')
+    found: list[Symbol] = []
+    for name, key in keys:
+        if key.strip().isidentifier():
+            found.append(symbol_named(key, name))
+        else:
+            formula = parse_expression(
+                key, Scope(_scope([*others, *found]).symbols, open=True), f"A key of {name}"
+            )
+            found += sorted(formula.free_symbols, key=str)
+    return tuple(symbol for symbol in dict.fromkeys(found) if symbol not in others)
+
+
+def _expression(value: object, scope: Scope, where: str) -> Expr:
+    return (
+        parse_expression(value, scope, where) if isinstance(value, str) else Inputs().expression(value, where)
+    )
+
+
+def _condition(value: object, scope: Scope, where: str) -> Any:
+    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+        return [parse_condition(part, scope, where) for part in value]
+    if not isinstance(value, str):
+        raise DeclarationError(f'{where} must be a condition in quotes, such as "a <= b", not {value}.')
+    return parse_condition(value, scope, where)
+
+
+def _statistics(table: Table, scope: Scope, name: str) -> Any:
+    return {
+        parse_expression(key, scope, f"A key of {name}"): _expression(value, scope, f"{name}.{key}")
+        for key, value in table.items()
+    }
