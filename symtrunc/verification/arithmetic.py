@@ -1,0 +1,230 @@
+"""SymPy expressions as numeric functions, in float64 or mpmath, with none of the kernel's code."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+from scipy import special
+
+# A float64 or an mpf, or a NumPy array of either.
+Number = Any
+Point = Sequence[Number]
+Function = Callable[[Point], Number]
+
+_COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+class Unverifiable(Exception):
+    """The reference cannot be computed; the message says why."""
+
+
+def _no_value(symbol: sp.Symbol, at: Point) -> Number:
+    raise Unverifiable(f"{symbol} has no value")
+
+
+class Arithmetic:
+    """One kind of number. Results are IEEE-like: inf or NaN, never an exception."""
+
+    digits: int
+    epsilon: float
+    dtype: type
+    functions: Mapping[str, Callable[..., Number]]
+
+    def number(self, value: Any) -> Number:
+        raise NotImplementedError
+
+    def real(self, value: Number) -> Number:
+        raise NotImplementedError
+
+    def elementwise(self, function: Callable[..., Number], *arrays: Number) -> Number:
+        """Apply a function of numbers to arrays, which broadcast."""
+        raise NotImplementedError
+
+    def array(self, values: Any) -> Number:
+        return self.elementwise(self.number, np.asarray(values))
+
+    def apply(self, name: str, *arrays: Number) -> Number:
+        return self.elementwise(self.functions[name], *arrays)
+
+    def compile(
+        self, expression: Any, symbols: Sequence[Any], known: Mapping[Any, Function] | None = None
+    ) -> Function:
+        """The expression or condition as a function of the symbols' values; `known` supplies parts of it."""
+        leaves: dict[Any, Function] = {s: operator.itemgetter(i) for i, s in enumerate(symbols)}
+        function = self._compile(sp.sympify(expression), leaves | dict(known or {}))
+        return (lambda at: self.real(function(at))) if isinstance(expression, sp.Expr) else function
+
+    def _compile(self, node: Any, done: dict[Any, Function]) -> Function:
+        if node not in done:
+            done[node] = self._translate(node, done)
+        return done[node]
+
+    def _translate(self, node: Any, done: dict[Any, Function]) -> Function:
+        if node in (sp.true, sp.false):
+            return lambda at: bool(node)
+        if node.is_Symbol:
+            return partial(_no_value, node)
+        if node.is_Atom and isinstance(node, sp.Expr):
+            value = self.number(node)
+            return lambda at: value
+        if isinstance(node, sp.Piecewise):
+            arms = [(self._compile(value, done), self._compile(when, done)) for value, when in node.args]
+            return lambda at: self._choose(arms, at)
+        if isinstance(node, sp.Contains) and node.args[1] == sp.S.Integers:
+            return self._compile(sp.Eq(node.args[0], sp.floor(node.args[0]), evaluate=False), done)
+        if node.is_Add and (negated := [-term for term in node.args if term.as_coeff_Mul()[0] == -1]):
+            # Subtracted as they are, since multiplying by -1 would round a node next to an end.
+            others = sp.Add(*(term for term in node.args if term.as_coeff_Mul()[0] != -1))
+            terms = [self._compile(term, done) for term in (others, *negated)]
+            return reduce(lambda f, g: lambda at: f(at) - g(at), terms)
+        parts = [self._compile(part, done) for part in node.args]
+        if node.is_Relational:
+            compare, real, (left, right) = _COMPARISONS[node.rel_op], self.real, parts
+            return lambda at: compare(real(left(at)), real(right(at)))
+        if node.is_Add:
+            return reduce(lambda f, g: lambda at: f(at) + g(at), parts)
+        if node.is_Mul:
+            return reduce(lambda f, g: lambda at: f(at) * g(at), parts)
+        name = type(node).__name__
+        if name in ("And", "Or", "Min", "Max"):
+            join = self.functions[name]
+            return reduce(lambda f, g: lambda at: join(f(at), g(at)), parts)
+        function = self.functions.get(name) or self._through_sympy(node.func)
+        return lambda at: function(*[part(at) for part in parts])
+
+    def _choose(self, arms: Sequence[tuple[Function, Function]], at: Point) -> Number:
+        for index, (value, when) in enumerate(arms):
+            holds = when(at)
+            if isinstance(holds, np.ndarray):
+                return np.where(holds, value(at), self._choose(arms[index + 1 :], at))
+            if holds:
+                return value(at)
+        return self.number(math.nan)
+
+    def _through_sympy(self, head: Any) -> Callable[..., Number]:
+        raise NotImplementedError
+
+    def _logic(self) -> dict[str, Callable[..., Number]]:
+        return {
+            "And": operator.and_,
+            "Or": operator.or_,
+            "Not": np.logical_not,
+            "ITE": np.where,
+            "Abs": abs,
+            "Tuple": lambda *parts: parts,
+            "TupleArg": lambda *parts: parts,
+        }
+
+
+class Float64(Arithmetic):
+    """NumPy's float64; compiled functions take arrays too. Callers silence NumPy's warnings."""
+
+    digits = 15
+    epsilon = 2.0**-52
+    dtype = float
+
+    def __init__(self) -> None:
+        shared = ["exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "floor", "sign"]
+        self.functions = {name: getattr(np, name) for name in shared} | self._logic()
+        self.functions |= {name: getattr(special, name) for name in ("erf", "erfc", "gamma", "log_ndtr")}
+        self.functions |= {
+            "Pow": operator.pow,
+            "Min": np.minimum,
+            "Max": np.maximum,
+            "ceiling": np.ceil,
+            "loggamma": special.gammaln,
+            "XLogY": special.xlogy,
+            "offset": operator.add,
+        }
+
+    def number(self, value: Any) -> Number:
+        return np.float64(math.nan if value is sp.zoo else value)
+
+    def array(self, values: Any) -> Number:
+        return np.asarray(values, dtype=float)
+
+    def real(self, value: Number) -> Number:
+        return value
+
+    def elementwise(self, function: Callable[..., Number], *arrays: Number) -> Number:
+        return np.broadcast_to(function(*arrays), np.broadcast(*arrays).shape)
+
+    def _through_sympy(self, head: Any) -> Callable[..., Number]:
+        precise = Multiprecision(17)
+        function = precise.functions.get(head.__name__) or precise._through_sympy(head)
+        return np.vectorize(lambda *at: float(precise.real(function(*map(precise.number, at)))), [float])
+
+
+class Multiprecision(Arithmetic):
+    """mpmath at a fixed number of digits, in a context of its own."""
+
+    dtype = object
+
+    def __init__(self, digits: int) -> None:
+        self.context = mp = mpmath.MPContext()
+        mp.dps = self.digits = digits
+        self.epsilon = mp.mpf(10) ** -digits
+        shared = ["log", "sqrt", "sin", "cos", "tan", "tanh", "floor", "sign", "erf", "erfc", "erfi"]
+        self.functions = {name: getattr(mp, name) for name in shared} | self._logic()
+        self.functions |= {
+            "exp": self._exp,
+            "sinh": lambda x: mp.sinh(x) if abs(x) < 1e9 else x * mp.inf,
+            "cosh": lambda x: mp.cosh(x) if abs(x) < 1e9 else mp.inf,
+            "Pow": lambda x, y: mp.inf if not x and self.real(y) < 0 else x**y,
+            "Min": lambda x, y: min(self.real(x), self.real(y)),
+            "Max": lambda x, y: max(self.real(x), self.real(y)),
+            "ceiling": mp.ceil,
+            "loggamma": lambda x: mp.inf if mp.isnpint(x) else mp.re(mp.loggamma(x)),
+            "XLogY": lambda x, y: x * mp.log(y) if x else x,
+            "log_ndtr": lambda x: mp.log(mp.ncdf(x)) if x < 40 else mp.zero,
+            # Unrounded, so that 1 - x keeps its digits at a node next to 1.
+            "offset": lambda x, y: mp.fadd(x, y, exact=True),
+        }
+
+    def _exp(self, x: Number) -> Number:
+        if abs(x) > 1e100:  # mpmath would spend as many digits as the exponent has
+            return self.context.inf if self.real(x) > 0 else self.context.zero
+        return self.context.exp(x)
+
+    def number(self, value: Any) -> Number:
+        if isinstance(value, sp.Basic):
+            value = math.nan if value in (sp.zoo, sp.nan) else value._to_mpmath(self.context.prec, False)
+        return self.context.convert(value)
+
+    def real(self, value: Number) -> Number:
+        if not isinstance(value, self.context.mpc):
+            return value
+        return value.real if abs(value.imag) <= self.epsilon**0.6 * abs(value.real) else self.context.nan
+
+    def elementwise(self, function: Callable[..., Number], *arrays: Number) -> Number:
+        return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), dtype=object)
+
+    def _through_sympy(self, head: Any) -> Callable[..., Number]:
+        def exact(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(exact, value))
+            if self.context.isint(value) and abs(value) < 1000:
+                return sp.Integer(int(self.real(value)))
+            return sp.Expr._from_mpmath(value, self.context.prec)
+
+        def function(*at: Number) -> Number:
+            value = head(*map(exact, at)).evalf(self.digits)
+            if value.atoms(sp.Function):
+                raise Unverifiable(f"{head.__name__} has no numeric value")
+            return self.number(value)
+
+        return function

@@ -1,0 +1,75 @@
+"""A problem as it was declared, with numbers for its constants."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+
+from symtrunc.verification.arithmetic import Arithmetic, Float64, Function, Multiprecision, Number, Point
+from symtrunc.verification.distribution import Distribution, logarithm
+
+if TYPE_CHECKING:
+    from symtrunc.model.problem import Problem
+
+GUARD_DIGITS = 25
+
+
+class Declaration:
+    """The declared density and sets, ready to compute with in float64 (`quick`) or mpmath (`precise`)."""
+
+    def __init__(self, problem: Problem, dps: int) -> None:
+        self.problem, self.dps = problem, dps
+        self.quick, self.precise = Float64(), Multiprecision(dps + GUARD_DIGITS)
+        family = problem.family
+        self.parameters, self.coordinates = family.parameters, family.observation
+        self.symbols = (*self.parameters, *self.coordinates)
+        self.whole = [i for i, parameter in enumerate(self.parameters) if parameter in family.integers]
+        self.support = self.bind(family.support)
+        self.distribution = Distribution(
+            self.bind(family.density), self.support, self.coordinates, self.parameters, family.integers
+        )
+        self.function = cache(self._function)
+
+    def bind(self, expression: Any) -> Any:
+        return sp.sympify(expression).xreplace(dict(self.problem.constants))
+
+    def _function(self, expression: Any, arithmetic: Arithmetic) -> Function:
+        """An expression as a function of the parameters followed by one observation."""
+        return arithmetic.compile(self.bind(expression), self.symbols)
+
+    def column(self, expression: sp.Expr, data: Number, point: Point = ()) -> list[Number]:
+        """The precise value of an expression at each observation."""
+        function, number = self.function(expression, self.precise), self.precise.number
+        point = [number(value) for value in point] or [None] * len(self.parameters)
+        return [function([*point, *map(number, row)]) for row in data.tolist()]
+
+    def mean(self, expression: sp.Expr, data: Number, point: Point = ()) -> Number:
+        return self.precise.context.fsum(self.column(expression, data, point)) / len(data)
+
+    def statistics(self, data: Number) -> tuple[list[Number], list[Number]]:
+        """s and m, precisely."""
+        family = self.problem.family
+        return [self.mean(y, data) for y in family.Y.values()], [
+            max(self.column(t, data)) for t in family.T.values()
+        ]
+
+    @property
+    def excess(self) -> sp.Expr:
+        """log(base·exp(η·Y)) less the log kernel: b is the kernel's log mass plus this, at any observation."""
+        family = self.problem.family
+        exponent = sum(eta * y for eta, y in family.Y.items())
+        return logarithm(self.bind(family.base_density)) + self.bind(exponent) - self.distribution.log_kernel
+
+    def holds(self, condition: Any, point: Point) -> bool:
+        return bool(self.function(condition, self.precise)([self.precise.number(v) for v in point]))
+
+    def is_possible(self, data: Number, point: Point) -> bool:
+        """Whether the data are numbers with a positive, finite density at the point."""
+        if not np.isfinite(data).all():
+            return False
+        at = [*point, *data.T]
+        kernel = self.function(self.distribution.log_kernel, self.quick)(at)
+        return bool(np.all(self.function(self.support, self.quick)(at) & np.isfinite(kernel)))

@@ -1,0 +1,258 @@
+"""The sups of the log-likelihood, by a search that starts from the declaration alone."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from symtrunc.errors import ConvergenceError, DataError
+from symtrunc.verification.arithmetic import Arithmetic, Number, Point, Unverifiable
+from symtrunc.verification.ascent import Objective, Summit, ascend
+from symtrunc.verification.declaration import Declaration
+from symtrunc.verification.region import Compiled, Constraint, Region
+from symtrunc.verification.relations import Relation, intersect, pieces
+
+if TYPE_CHECKING:
+    from symtrunc.model.problem import Problem
+
+# The log-likelihood of one sample, per observation, in either arithmetic.
+Likelihood = Callable[[Arithmetic], Objective]
+# A relation, and the observation at which it is taken if it comes from the support.
+Bound = tuple[Relation, tuple[float, ...]]
+
+NOWHERE = Summit(-math.inf, 0, (), is_settled=True)
+_CLOUD_SIZE = 10  # for each parameter
+_TOO_NOISY = 1e-7
+
+
+def reference_log_lr(problem: Problem, data: Any, dps: int = 30) -> tuple[Any, Any]:
+    """Return (log_lr_0, log_lr_1) of a sample as mpmath numbers, with no use of a derivation.
+
+    The declared density is normalised by quadrature, and each sup is found by a search from many starts.
+    A sup that is attained comes to about `dps` digits, and one that is only a limit to fewer. As in a
+    `Rule`, a hypothesis that the data rule out gives inf, and an unbounded likelihood otherwise NaN.
+    """
+    try:
+        with np.errstate(all="ignore"):
+            declaration = Declaration(problem.with_real_symbols(), dps)
+            rows = _as_rows(data, len(declaration.coordinates))
+            search = Search(Sets(declaration), rows, _by_quadrature(declaration, rows))
+            sups = [search.sup(index, dps).value for index in range(3)]
+    except Unverifiable as reason:
+        raise ConvergenceError(f"No reference value can be computed: {reason}.") from None
+    if max(sups) == -math.inf:
+        raise DataError("No parameter in the prior's support was found under which these data are possible.")
+    first, second = (mpmath.mp.make_mpf(declaration.precise.number(v)._mpf_) for v in gaps(sups, len(rows)))
+    return first, second
+
+
+def gaps(sups: Sequence[Number], n: int) -> list[Number]:
+    """log_lr from the three sups."""
+    top = max(sups)
+    if top == -math.inf:
+        return [math.nan, math.nan]
+    return [
+        math.inf if sup == -math.inf else math.nan if top == math.inf else n * (top - sup) for sup in sups[1:]
+    ]
+
+
+def _as_rows(data: Any, width: int) -> Number:
+    try:
+        rows = np.asarray(data, dtype=float).reshape(len(data), width)
+    except (TypeError, ValueError):
+        raise DataError(f"The data must be a list of observations, each of {width} number(s).") from None
+    if not len(rows) or not np.isfinite(rows).all():
+        raise DataError("The data must hold at least one observation, and only finite numbers.")
+    return rows
+
+
+def _by_quadrature(declaration: Declaration, data: Number) -> Likelihood:
+    distribution = declaration.distribution
+    distinct, counts = np.unique(data, axis=0, return_counts=True)
+
+    def likelihood(arithmetic: Arithmetic) -> Objective:
+        functions = [declaration.function(t, arithmetic) for t in sp.Add.make_args(distribution.log_kernel)]
+        columns, shares = arithmetic.array(distinct.T), arithmetic.array(counts) / len(data)
+
+        def objective(point: Point) -> tuple[Number, Number]:
+            mass = distribution.mass(point, arithmetic, arithmetic.digits - 1)
+            if mass.log == -math.inf:  # the support has shrunk on to the data
+                return math.inf, 0
+            terms = np.stack(
+                [arithmetic.elementwise(lambda *x, f=f: f([*point, *x]), *columns) for f in functions]
+            )
+            value = (terms * shares).sum() - mass.log
+            noise = (abs(terms) * shares).sum() * 4 * arithmetic.epsilon + mass.error
+            return (value, noise) if abs(value) + noise < math.inf and mass.error < 1e-3 else (-math.inf, 0)
+
+        return objective
+
+    return likelihood
+
+
+class Sets:
+    """The pieces of W, W ∩ H0 and W ∩ H1 within the parameter space, and of the support."""
+
+    def __init__(self, declaration: Declaration, domain: Any = sp.true) -> None:
+        self.declaration, problem = declaration, declaration.problem
+        space = problem.family.parameter_space & domain & problem.prior_support
+        overall = pieces(declaration.bind(space))
+        self.pieces = [
+            overall,
+            *(intersect(overall, pieces(declaration.bind(h))) for h in (problem.H0, problem.H1)),
+        ]
+        self._support = [tuple(map(self._closed, piece)) for piece in pieces(declaration.support)]
+        self._compiled = cache(self._compile)
+
+    def _closed(self, relation: Relation) -> Relation:
+        """A continuous datum at the end of its support is possible, in the limit."""
+        counted = self.declaration.problem.family.integers
+        if relation.kind == ">" and not relation.slack.has(*counted & {*self.declaration.coordinates}):
+            return Relation(relation.slack, ">=")
+        return relation
+
+    def _compile(self, relation: Relation, arithmetic: Arithmetic) -> Compiled:
+        return Compiled.of(relation, self.declaration.symbols, len(self.declaration.parameters), arithmetic)
+
+    def region(self, piece: Sequence[Bound], arithmetic: Arithmetic) -> Region:
+        constraints = [
+            Constraint(self._compiled(relation, arithmetic), [arithmetic.number(x) for x in observation])
+            for relation, observation in piece
+        ]
+        return Region(arithmetic, constraints, self.declaration.whole)
+
+    def allowed(self, data: Number, probes: Sequence[Point]) -> list[tuple[Bound, ...]]:
+        """The pieces of the set of parameters whose support holds the data."""
+        declaration, unions = self.declaration, []
+        for row in dict.fromkeys(map(tuple, data.tolist())):
+            union = []
+            for piece in self._support:
+                fixed = [(r, row) for r in piece if not r.slack.has(*declaration.parameters)]
+                if not self.region(fixed, declaration.precise).violated([0] * len(declaration.parameters)):
+                    union.append(tuple((r, row) for r in piece if (r, row) not in fixed))
+            unions.append(union)
+        found: list[tuple[Bound, ...]] = [()]
+        for union in unions:
+            found = intersect(found, union)
+            if len(found) > 1:
+                found = list(dict.fromkeys(self._tightest(piece, probes) for piece in found))
+        return [self._tightest(piece, probes) for piece in found]
+
+    def _tightest(self, piece: Sequence[Bound], probes: Sequence[Point]) -> tuple[Bound, ...]:
+        """Of the observations at which a relation is taken, those that leave it least slack somewhere."""
+        precise = self.declaration.precise
+        region, kept = self.region(piece, precise), set()
+        for probe in probes:
+            point = [precise.number(value) for value in probe]
+            least: dict[Relation, tuple[Number, int]] = {}
+            for k, (relation, _) in enumerate(piece):
+                if (slack := region.slack(k, point)[0]) < least.get(relation, (math.inf,))[0]:
+                    least[relation] = slack, k
+            kept |= {k for _, k in least.values()}
+        ranked = {piece[k][0] for k in kept}
+        return tuple(b for k, b in enumerate(piece) if k in kept or b[0] not in ranked or b[0].kind == "==")
+
+
+class Search:
+    """The three sups for one sample. Results improve as more digits, starts or hints are given."""
+
+    def __init__(
+        self, sets: Sets, data: Number, likelihood: Likelihood, starts: Sequence[Point] = ()
+    ) -> None:
+        self._sets, self._declaration = sets, sets.declaration
+        self._likelihood = cache(likelihood)
+        self._random = np.random.default_rng(0)
+        self._data = data
+        self._cloud = [*starts, *self._scatter(_CLOUD_SIZE * len(self._declaration.parameters))]
+        allowed = sets.allowed(data, self._cloud[:4])
+        self._pieces = [
+            intersect([tuple((r, ()) for r in p) for p in union], allowed) for union in sets.pieces
+        ]
+        self._found: dict[Any, Summit] = {}
+        self._polished: dict[Any, Summit] = {}
+
+    def _scatter(self, count: int) -> list[Point]:
+        """Points whose coordinates are on the scales of the data, of the constants and of 1."""
+        data, random = self._data, self._random
+        spreads = np.ptp(data, axis=0)
+        spreads = np.where(spreads > 0, spreads, 1)
+        centres = [0, 0, 0, *data.mean(axis=0), *data.min(axis=0), *data.max(axis=0), *-data.min(axis=0)]
+        centres += [float(value) for value in self._declaration.problem.constants.values()][:3]
+        shape = count, len(self._declaration.parameters)
+        scales = random.choice([1, 0.3, *spreads, *1 / spreads], shape) * random.lognormal(-0.5, 1, shape)
+        return list(map(list, random.choice(centres, shape) + scales * random.choice([1, 1, -1], shape)))
+
+    def sup(self, index: int, digits: int | None = None, climbs: int = 2) -> Summit:
+        """The sup over W (index 0) or W ∩ H_(index - 1), in float64 or polished to some digits."""
+        for piece in self._pieces[index]:
+            if piece not in self._found:
+                self._found[piece] = self._explore(piece, self._cloud, climbs)
+        top = max((self._found[piece].value for piece in self._pieces[index]), default=-math.inf)
+        best = NOWHERE
+        for piece in self._pieces[index]:
+            summit = self._found[piece]
+            if digits and summit.point and not summit.value < top - 1e-5 - 1e-5 * abs(top) < math.inf:
+                if piece not in self._polished:
+                    self._polished[piece] = self._polish(piece, summit.point, digits)
+                summit = self._polished[piece]
+            elif digits:
+                continue
+            best = max(best, summit, key=lambda summit: summit.value)
+        return best
+
+    def try_harder(self, index: int, hints: Sequence[Point], digits: int) -> Summit:
+        """The sup after a wider search, and after climbing from the hints as well."""
+        cloud = self._scatter(3 * len(self._cloud))
+        for piece in self._pieces[index]:
+            starts = [self._explore(piece, cloud, 4).point, self._found[piece].point, *hints]
+            summits = [self._polish(piece, start, digits) for start in starts if start]
+            best = max([self._polished.get(piece, NOWHERE), *summits], key=lambda summit: summit.value)
+            self._polished[piece] = best
+        return max(
+            [NOWHERE, *(self._polished[piece] for piece in self._pieces[index])], key=lambda s: s.value
+        )
+
+    def _explore(self, piece: Sequence[Bound], cloud: Sequence[Point], climbs: int) -> Summit:
+        """The best summit from the best members near the cloud; in mpmath where float64 has no digits."""
+        known = [summit.point for summit in self._found.values() if summit.point and summit.value < math.inf]
+        for arithmetic in (self._declaration.quick, self._declaration.precise):
+            region, objective = self._sets.region(piece, arithmetic), self._likelihood(arithmetic)
+            members = (region.enter([arithmetic.number(v) for v in point]) for point in (*known, *cloud))
+            distinct = dict.fromkeys(tuple(member) for member in members if member is not None)
+            if not distinct:
+                return NOWHERE
+            scored = [(*objective(member), member) for member in distinct]
+            ranked = sorted((s for s in scored if s[0] > -math.inf), key=lambda s: s[1] - s[0])
+            # The best start, and others from further down the list, which may lie in other basins.
+            chosen = ranked[: max(len(ranked) // 2, climbs) : max(len(ranked) // (2 * climbs), 1)][:climbs]
+            summits = [ascend(objective, region, start, 1e-15, 40) for *_, start in chosen]
+            best = max(summits, key=lambda summit: summit.value, default=NOWHERE)
+            if best.value == math.inf:
+                # Whether there is a bound is for mpmath to say, from where the numbers were still moderate.
+                return best._replace(point=chosen[summits.index(best)][2])
+            if summits and min(best.noise, chosen[0][1]) < _TOO_NOISY:
+                return best
+            cloud, climbs = cloud[:8], 1
+        if not summits:
+            raise Unverifiable("the likelihood is not a number at any parameter that was tried")
+        return best
+
+    def _polish(self, piece: Sequence[Bound], start: Point, digits: int) -> Summit:
+        precise = self._declaration.precise
+        region = self._sets.region(piece, precise)
+        point = [precise.number(value) for value in start]
+        # A constraint that holds to the rounding of float64 is taken to be active.
+        slacks = [region.slack(k, point) for k in range(len(piece))]
+        near = [k for k, (s, rounding) in enumerate(slacks) if s < 1e-14 * rounding / precise.epsilon + 1e-29]
+        member = region.restore(point, region.pivots([*region.equalities, *near], point, region.whole))
+        if member is None or region.violated(member):
+            member = region.enter(point)
+        if member is None:
+            return NOWHERE
+        return ascend(self._likelihood(precise), region, member, precise.number(10) ** -(digits + 1), 30)
