@@ -1,0 +1,193 @@
+"""Conditions on parameters, in the simplest form that the facts allow."""
+
+from __future__ import annotations
+
+from itertools import product
+
+import sympy as sp
+from sympy import Expr
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.derivation.facts import Facts
+
+
+def positive(expr: Expr, facts: Facts, *, strict: bool = True) -> Boolean:
+    """The condition expr > 0, or expr ≥ 0, without the factors whose sign is known."""
+    if expr.is_number:
+        return expr > 0 if strict else expr >= 0
+    if (sign := facts.sign(expr)) is not None:
+        return sp.sympify(sign > 0 if strict else sign >= 0)
+    if not strict and facts.nonnegative(expr):
+        return sp.true
+    if strict and facts.nonnegative(-expr):
+        return sp.false
+    if (unwrapped := _unwrapped(expr, facts, strict)) is not None:
+        return unwrapped
+    odd, vanishes = sp.S.One, []
+    for factor in sp.Mul.make_args(
+        sp.factor(expr) if expr.has(sp.Pow) or expr.is_Mul else expr.primitive()[1]
+    ):
+        base, power = factor.as_base_exp()
+        if (sign := facts.sign(factor)) is not None:
+            odd *= sign
+        elif power.is_odd:
+            odd *= base
+        elif power.is_Rational:
+            vanishes += [zero(base, facts) if power.is_even else positive(-base, facts, strict=False)] * bool(
+                power > 0
+            )
+        else:
+            odd *= factor
+    rest = (
+        _relation(odd, strict)
+        if sp.count_ops(odd) >= sp.count_ops(expr)
+        else positive(odd, facts, strict=strict)
+    )
+    return rest & ~sp.Or(*vanishes) if strict else rest | sp.Or(*vanishes)
+
+
+def zero(expr: Expr, facts: Facts) -> Boolean:
+    """The condition expr = 0."""
+    if expr.is_number:
+        return sp.Eq(expr, 0)
+    if (sign := facts.sign(expr)) is not None:
+        return sp.sympify(sign == 0)
+    if _is_log_of_product(expr):
+        return zero(exponential(expr) - 1, facts)
+    factors = sp.Mul.make_args(sp.factor(sp.together(expr).as_numer_denom()[0]))
+    roots = [f.base if f.is_Pow and f.exp.is_positive else f for f in factors if facts.sign(f) is None]
+    return sp.Or(*(sp.Eq(*_sides(-root if root.could_extract_minus_sign() else root)) for root in roots))
+
+
+def exponential(expr: Expr) -> Expr:
+    """exp(expr), with each multiple of a log written as a power."""
+    factors = []
+    for term in sp.Add.make_args(sp.expand_mul(expr, deep=False)):
+        logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
+        factors.append(logs[0].args[0] ** (term / logs[0]) if len(logs) == 1 else sp.exp(term))
+    return sp.Mul(*factors)
+
+
+def _is_log_of_product(expr: Expr) -> bool:
+    return all(t.is_number or isinstance(t.as_coeff_Mul()[1], sp.log) for t in sp.Add.make_args(expr))
+
+
+def _unwrapped(expr: Expr, facts: Facts, strict: bool) -> Boolean | None:
+    """The condition on the inside of logs, exps, floors and ceilings, which keep order."""
+    if _is_log_of_product(expr):
+        top, bottom = exponential(expr).as_numer_denom()
+        return positive(top - bottom, facts, strict=strict)
+    terms = sp.Add.make_args(expr)
+    if len(terms) == 2:
+        for larger, smaller in (terms[0], -terms[1]), (terms[1], -terms[0]):
+            if all(isinstance(e, sp.exp) or e == 1 for e in (larger, smaller)):
+                inside = [e.args[0] if e.args else sp.S.Zero for e in (larger, smaller)]
+                return positive(inside[0] - inside[1], facts, strict=strict)
+    number, rest = expr.as_coeff_Add()
+    scale, rounded = rest.as_coeff_Mul()
+    if isinstance(rounded, sp.floor | sp.ceiling):
+        bound = -number / abs(scale)
+        least = sp.floor(bound) + 1 if strict else sp.ceiling(bound)
+        inner = sp.sign(scale) * rounded.args[0]
+        if isinstance(rounded, sp.floor) == (scale > 0):
+            return positive(inner - least, facts, strict=False)
+        return positive(inner - least + 1, facts)
+    return None
+
+
+def _sides(expr: Expr) -> tuple[Expr, Expr]:
+    """Two sides with the difference `expr`, and any number on the right."""
+    left = sp.Add(
+        *(t for t in sp.Add.make_args(expr) if not t.is_number and not t.could_extract_minus_sign())
+    )
+    scale = left.as_coeff_Mul()[0] if left != 0 and (left - expr).is_number else 1
+    return left / scale, (left - expr) / scale
+
+
+def _relation(expr: Expr, strict: bool) -> Boolean:
+    if expr.is_Mul and len(expr.args) == 2 and expr.args[0].is_number:
+        expr = sp.expand_mul(expr, deep=False)
+    if _sides(expr)[0] == 0:
+        return (sp.Lt if strict else sp.Le)(*_sides(-expr))
+    return (sp.Gt if strict else sp.Ge)(*_sides(expr))
+
+
+def defined(expr: Expr) -> Boolean:
+    """Where the logs, roots and quotients of `expr` are real and finite."""
+    needs = []
+    walk = sp.preorder_traversal(expr)
+    for part in walk:
+        if isinstance(part, sp.Piecewise):
+            walk.skip()
+        elif isinstance(part, sp.log):
+            needs.append(part.args[0] > 0)
+        elif part.is_Pow and not part.exp.is_integer:
+            needs.append(part.base >= 0 if part.exp.is_positive else part.base > 0)
+        elif part.is_Pow and part.exp.is_negative:
+            needs.append(sp.Ne(part.base, 0))
+    return sp.And(*needs)
+
+
+def conjuncts(condition: Boolean) -> list[Boolean]:
+    """The parts of an and, in a fixed order."""
+    return [] if condition == sp.true else list(sp.ordered(sp.And.make_args(condition)))
+
+
+def _alternatives(condition: Boolean, facts: Facts) -> list[frozenset[Boolean]]:
+    """`condition` as an or of ands, less those that the facts refute."""
+    if isinstance(condition, sp.Or):
+        return [one for part in sp.ordered(condition.args) for one in _alternatives(part, facts)]
+    if isinstance(condition, sp.And):
+        found: list[frozenset[Boolean]] = [frozenset()]
+        for part in conjuncts(condition):
+            joined = dict.fromkeys(a | b for a, b in product(found, _alternatives(part, facts)))
+            found = [one for one in joined if len(one) < 2 or not facts.refutes(sp.And(*one))]
+        return found
+    if facts.refutes(condition):
+        return []
+    return [frozenset() if facts.implies(condition) else frozenset([condition])]
+
+
+def _without_implied(parts: list[Boolean], facts: Facts) -> list[Boolean]:
+    kept = list(parts)
+    for part in sorted(parts, key=sp.count_ops, reverse=True):
+        others = [other for other in kept if other != part]
+        if others and facts.given(*others).implies(part):
+            kept = others
+    return kept
+
+
+def simplified(condition: Boolean, facts: Facts) -> Boolean:
+    """A short and/or of relations that equals `condition` wherever the facts hold."""
+    if condition in (sp.true, sp.false):
+        return condition
+    found = _alternatives(sp.to_nnf(condition, simplify=False), facts)
+    options = [sp.And(*_without_implied(list(sp.ordered(one)), facts)) for one in dict.fromkeys(found)]
+    if len(options) < 2:
+        return sp.Or(*options)
+    whole = sp.Or(*options)
+    for k in range(len(options)):
+        for part in conjuncts(options[k]):
+            wider = sp.And(*(other for other in conjuncts(options[k]) if other != part))
+            if facts.given(wider).implies(whole):
+                options[k] = wider
+    options = list(dict.fromkeys(options))
+    for option in list(options):
+        if any(other != option and facts.given(option).implies(other) for other in options):
+            options.remove(option)
+    shared = set.intersection(*(set(conjuncts(option)) for option in options))
+    return sp.And(*shared, sp.Or(*(sp.And(*(set(conjuncts(option)) - shared)) for option in options)))
+
+
+def restated(condition: Boolean, facts: Facts) -> Boolean:
+    """`condition` with each of its relations in its simplest form."""
+    if not condition.is_Relational:
+        return (
+            condition.func(*(restated(part, facts) for part in condition.args))
+            if condition.args
+            else condition
+        )
+    if isinstance(condition, sp.Eq | sp.Ne):
+        equal = zero(condition.lhs - condition.rhs, facts)
+        return equal if isinstance(condition, sp.Eq) else sp.to_nnf(~equal, simplify=False)
+    return positive(condition.gts - condition.lts, facts, strict=isinstance(condition, sp.Lt | sp.Gt))

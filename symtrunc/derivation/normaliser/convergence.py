@@ -1,0 +1,92 @@
+"""Where an integral or a sum converges, from its exponent's leading terms at each infinite or singular end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import sympy as sp
+from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.derivation.facts import Facts
+from symtrunc.derivation.normaliser.conditions import positive, simplified, zero
+from symtrunc.derivation.normaliser.growth import LOG, LOG_LOG, UNIT, Growth, Series, UnknownGrowthError
+from symtrunc.derivation.normaliser.region import Range
+from symtrunc.derivation.normaliser.terms import Terms, line, varying
+
+_T = sp.Dummy("t", positive=True)
+
+
+def convergence(terms: Terms, x: Symbol, span: Range, whole: bool, facts: Facts) -> tuple[Boolean, bool]:
+    """The condition for a finite total, and whether the rules settled it at every end."""
+    conditions, settled = [], True
+    for point, side, reached in _ends(terms, x, span, whole, facts):
+        try:
+            conditions.append(~reached | _converges_at(terms, x, point, side, facts.given(reached)))
+        except UnknownGrowthError:
+            settled = False
+    return simplified(sp.And(*conditions), facts), settled
+
+
+def singular_points(terms: Terms, x: Symbol, span: Range) -> list[Expr]:
+    """Points at which a log, a denominator or a gamma function of the exponent may vanish or blow up."""
+    points = []
+    for part in (part for key in sp.ordered(varying(terms)) for part in sp.preorder_traversal(key)):
+        if isinstance(part, sp.log | sp.loggamma) or (part.is_Pow and not part.exp.is_nonnegative):
+            points += _zeros(part.args[0], x, [sp.S.Zero, sp.S.One, *span.lowers, *span.uppers])
+        elif isinstance(part, sp.tan):
+            points += _zeros(sp.cos(part.args[0]), x, [*span.lowers, *span.uppers])
+        elif isinstance(part, sp.atanh):
+            points += _zeros(1 - part.args[0] ** 2, x, [])
+    return list(dict.fromkeys(points))
+
+
+def _zeros(expr: Expr, x: Symbol, suspects: list[Expr]) -> list[Expr]:
+    if x not in expr.free_symbols:
+        return []
+    if (parts := line(expr, x)) is not None:
+        return [sp.expand_mul(-parts[1] / parts[0])]
+    if isinstance(expr, sp.sin | sp.cos) and (parts := line(expr.args[0], x)) is not None:
+        first = 0 if isinstance(expr, sp.sin) else sp.pi / 2
+        return [(first + k * sp.pi - parts[1]) / parts[0] for k in range(-2, 3)]
+    if expr.free_symbols == {x} and expr.is_polynomial(x):
+        return [root for root in sp.roots(expr, x, cubics=False, quartics=False) if root.is_real]
+    return [point for point in suspects if sp.expand(expr.subs(x, point)) == 0]
+
+
+def _ends(
+    terms: Terms, x: Symbol, span: Range, whole: bool, facts: Facts
+) -> Iterator[tuple[Expr, int, Boolean]]:
+    """Each point at which the total may diverge, the side from which x nears it, and when it does."""
+    if not span.lowers:
+        yield -sp.oo, 1, sp.true
+    if not span.uppers:
+        yield sp.oo, -1, sp.true
+    for point in [] if whole else singular_points(terms, x, span):
+        for side in 1, -1:
+            above = [positive(point - lower, facts, strict=side < 0) for lower in span.lowers]
+            below = [positive(upper - point, facts, strict=side > 0) for upper in span.uppers]
+            if not facts.refutes(reached := sp.And(*above, *below)):
+                yield point, side, reached
+
+
+def _converges_at(terms: Terms, x: Symbol, point: Expr, side: int, facts: Facts) -> Boolean:
+    growth = Growth(_T, facts)
+    path = -side * _T if point.is_infinite else point + side / _T
+    # Against the measure d(log log t), the total is finite just where the exponent tends to -oo.
+    measure = Series(((LOG, sp.Integer(1 if point.is_infinite else -1)), (LOG_LOG, sp.S.One)))
+    parts = [
+        growth.multiply(growth.expand(key.subs(x, path)), Series(((UNIT, terms[key]),)))
+        for key in varying(terms)
+    ]
+    series = growth.add([measure, *parts])
+    options, level = [], sp.true
+    for scale, coefficient in series.terms:
+        if growth.compare(scale, UNIT) <= 0:
+            break
+        options.append(level & positive(-coefficient, facts))
+        if (level := level & zero(coefficient, facts)) == sp.false:
+            return sp.Or(*options)
+    if series.error and growth.compare(series.error, UNIT) > 0:
+        raise UnknownGrowthError(series)
+    return sp.Or(*options)

@@ -1,0 +1,208 @@
+"""The integrals that one smooth formula gives on the whole of their domain."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from symtrunc.derivation.integrals import LogIntegral
+from symtrunc.derivation.normaliser.bound import kept
+from symtrunc.derivation.normaliser.conditions import exponential
+from symtrunc.derivation.normaliser.substitution import Integrand
+from symtrunc.derivation.normaliser.terms import ONE, ZERO, joined, line, log_of, varying
+
+_HALF = sp.S.Half
+
+
+def log_integral(integrand: Integrand, constants: Set[Symbol]) -> Expr:
+    """A formula for the log of a convergent integral, or else a node in the simplest variable found."""
+    forms = []
+    for form in integrand.forms():
+        value = tabulated(form)
+        if value is None and form.coefficient_symbols <= constants:
+            value = _antiderivative(form)
+        if value is not None:
+            return form.terms[ONE] + value
+        forms.append(form)
+        if form.match(form.x) is not None:
+            break
+    degrees = [_degree(form) for form in forms]
+    best = forms[degrees.index(min(degrees))]
+    return kept(LogIntegral, _standardised(best, constants) or best)
+
+
+def tabulated(f: Integrand) -> Expr | None:
+    """The log of a complete kernel, without the part of the exponent that is free of the variable."""
+    rules = (_flat, _exponential, _gaussian, _gamma, _inverse_gaussian, _beta, _beta_prime)
+    return next((value for rule in rules if (value := rule(f)) is not None), None)
+
+
+def _degree(form: Integrand) -> int:
+    """The degree of the exponent, where it is one for which the kernel has a fast path."""
+    return 1 if form.match(form.x) else 2 if form.match(form.x, form.x**2) else 3
+
+
+def _standardised(form: Integrand, constants: Set[Symbol]) -> Integrand | None:
+    """The integral after a shift and a scaling that free it of the parameters, if there are such."""
+    x, lower, upper, fixed = form.x, form.lower, form.upper, {form.x, *constants}
+    if form.coefficient_symbols <= constants:
+        return None
+    if not (lower.is_infinite or upper.is_infinite):
+        origin, unit = (lower + upper) / 2, (upper - lower) / 2
+    else:
+        powers = [key for key in form.terms if key.as_base_exp()[0] == x and key.as_base_exp()[1].is_Rational]
+        top = max(powers, key=lambda key: key.as_base_exp()[1], default=None)
+        if top is None or not (sign := form.facts.sign(form.terms[top])):
+            return None
+        degree = top.as_base_exp()[1]
+        unit = exponential(-log_of(sign * form.terms[top], form.facts) / degree)
+        ends = [end for end in (lower, upper) if not end.is_infinite]
+        origin = ends[0] if ends else -form.terms.get(x ** (degree - 1), ZERO) / (degree * form.terms[top])
+    if not form.facts.sign(unit):
+        return None
+    ends = [e if e.is_infinite else sp.cancel((e - origin) / unit) for e in (lower, upper)]
+    moved = form.changed(origin + unit * x, log_of(unit, form.facts), (ends[0], ends[1]))
+    terms = {key: sp.cancel(value) for key, value in moved.terms.items()}
+    if any((key * terms[key]).free_symbols - fixed for key in varying(terms)):
+        return None
+    return Integrand(joined(terms | {ONE: moved.terms[ONE]}), x, moved.lower, moved.upper, form.facts)
+
+
+def _flat(f: Integrand) -> Expr | None:
+    return None if varying(f.terms) else log_of(f.upper - f.lower, f.facts)
+
+
+def _exponential(f: Integrand) -> Expr | None:
+    if (found := f.match(f.x)) is None or f.lower.is_infinite == f.upper.is_infinite:
+        return None
+    (rate,) = found
+    return (
+        rate * f.upper - log_of(rate, f.facts)
+        if f.lower.is_infinite
+        else rate * f.lower - log_of(-rate, f.facts)
+    )
+
+
+def _gaussian(f: Integrand) -> Expr | None:
+    if (found := f.match(f.x, f.x**2)) is None or not (f.lower.is_infinite and f.upper.is_infinite):
+        return None
+    a, b = found
+    return sp.factor(-(a**2) / (4 * b)) + (sp.log(sp.pi) - log_of(-b, f.facts)) / 2
+
+
+def _gamma(f: Integrand) -> Expr | None:
+    if (f.lower, f.upper) != (0, sp.oo) or (found := f.match(sp.log(f.x), f.x)) is None:
+        return None
+    shape = found[0] + 1
+    return log_gamma(shape) - shape * log_of(-found[1], f.facts)
+
+
+def _inverse_gaussian(f: Integrand) -> Expr | None:
+    if (f.lower, f.upper) != (0, sp.oo) or (found := f.match(sp.log(f.x), f.x, 1 / f.x)) is None:
+        return None
+    power, a, b = found
+    if power not in (-_HALF, -3 * _HALF) or a == 0 or b == 0:
+        return None
+    root = exponential((log_of(-a, f.facts) + log_of(-b, f.facts)) / 2)
+    return (sp.log(sp.pi) - log_of(-a if power == -_HALF else -b, f.facts)) / 2 - 2 * root
+
+
+def _beta(f: Integrand) -> Expr | None:
+    if f.lower.is_infinite or f.upper.is_infinite:
+        return None
+    if (found := f.match(sp.log(f.x - f.lower), sp.log(f.upper - f.x))) is None:
+        return None
+    a, b = found[0] + 1, found[1] + 1
+    return _log_beta(a, b, f) + (a + b - 1) * log_of(f.upper - f.lower, f.facts)
+
+
+def _beta_prime(f: Integrand) -> Expr | None:
+    if f.lower.is_infinite or f.upper != sp.oo:
+        return None
+    near = sp.log(f.x - f.lower)
+    others = varying(f.terms) - {near}
+    if len(others) != 1 or not isinstance(far := others.pop(), sp.log):
+        return None
+    if (
+        (parts := line(far.args[0], f.x)) is None
+        or parts[0] != 1
+        or f.facts.sign(gap := f.lower + parts[1]) != 1
+    ):
+        return None
+    a = f.terms.get(near, ZERO) + 1
+    b = -f.terms[far] - a
+    return _log_beta(a, b, f) - b * log_of(gap, f.facts)
+
+
+def log_gamma(z: Expr) -> Expr:
+    """log Γ(z), which SymPy would write through a large factorial at a large whole z."""
+    return sp.loggamma(z, evaluate=not (z.is_Rational and z > 20))
+
+
+def _log_beta(a: Expr, b: Expr, f: Integrand) -> Expr:
+    for whole, other in (a, b), (b, a):
+        if whole.is_Integer and 0 < whole <= 4:
+            return log_gamma(whole) - sp.Add(*(log_of(other + k, f.facts) for k in range(whole)))
+    return log_gamma(a) + log_gamma(b) - log_gamma(a + b)
+
+
+def _antiderivative(f: Integrand) -> Expr | None:
+    """A carrier that is free of the parameters, and is a sum of terms with elementary antiderivatives."""
+    density = exponential(joined(f.terms) - f.terms[ONE])
+    terms = sp.Add.make_args(density if density.is_Pow else sp.expand(density, power_exp=False))
+    pieces = [_primitive(term, f) for term in terms]
+    if any(piece is None for piece in pieces):
+        return None
+    primitive = sp.Add(*pieces)
+    ends = [_value_at(primitive, end, f) for end in (f.lower, f.upper)]
+    total = ends[1] - ends[0]
+    return None if total.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds) else log_of(total, f.facts)
+
+
+def _value_at(primitive: Expr, end: Expr, f: Integrand) -> Expr:
+    if not end.is_infinite and end != 0:
+        return primitive.subs(f.x, end)
+
+    def settle(part: Expr) -> Expr:
+        """A power or an exp at 0 or infinity, where SymPy does not know the sign of its constant."""
+        base, power = part.as_base_exp()
+        slope = power.diff(f.x) if base == sp.E else power
+        sign = f.facts.sign(slope)
+        return part if not sign else sp.exp(sign * f.x) if base == sp.E else base**sign
+
+    parts = {
+        p for p in primitive.atoms(sp.Pow) if p.base.subs(f.x, end) in (0, sp.oo) and not p.exp.is_number
+    }
+    parts |= primitive.atoms(sp.exp) if end.is_infinite else set()
+    signed = primitive.xreplace({part: settle(part) for part in parts if part.has(f.x)})
+    return signed.subs(f.x, end)
+
+
+def _primitive(term: Expr, f: Integrand) -> Expr | None:
+    x, facts = f.x, f.facts
+    scale, core = term.as_independent(x, as_Add=False)
+    if not core.has(x):
+        return term * x
+    base, power = core.as_base_exp()
+    inner = core.args[0] if isinstance(core, sp.exp | sp.sin | sp.cos | sp.sinh | sp.cosh) else base
+    if (parts := line(inner, x)) is not None and facts.sign(parts[0]):
+        scale /= parts[0]
+        if isinstance(core, sp.exp):
+            return scale * core
+        if core.is_Function:
+            return scale * core.fdiff() * (-1 if isinstance(core, sp.sin | sp.cos) else 1)
+        if power == -1 and (sign := f.inside.sign(base)):
+            return scale * sp.log(sign * base)
+        if not power.has(x) and facts.sign(power + 1):
+            return scale * base ** (power + 1) / (power + 1)
+    if power == -1 and base.is_polynomial(x) and (poly := sp.Poly(base, x)).degree() == 2:
+        a, b, c = poly.all_coeffs()
+        if facts.sign(gap := sp.expand(4 * a * c - b**2)) == 1:
+            root = exponential(log_of(gap, facts) / 2)
+            return scale * 2 / root * sp.atan(sp.expand_mul((2 * a * x + b) / root))
+    if core.free_symbols == {x} and core.is_rational_function(x) and (parted := sp.apart(core, x)).is_Add:
+        pieces = [_primitive(part, f) for part in parted.args]
+        return None if None in pieces else scale * sp.Add(*pieces)
+    return None

@@ -1,0 +1,158 @@
+"""An integral over an interval, and the changes of variable that may bring it into a table."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from symtrunc.derivation.facts import Facts
+from symtrunc.derivation.normaliser.conditions import defined, exponential
+from symtrunc.derivation.normaliser.terms import ONE, ZERO, Terms, joined, line, log_of, terms_of, varying
+
+_MOST_FORMS = 10
+
+
+@dataclass(frozen=True)
+class Integrand:
+    """exp(`exponent`) as x runs from `lower` to `upper`, with what is known of the other symbols."""
+
+    exponent: Expr
+    x: Symbol
+    lower: Expr
+    upper: Expr
+    facts: Facts
+    whole: bool = False
+
+    @cached_property
+    def inside(self) -> Facts:
+        """What is known within the range."""
+        less = sp.Le if self.whole else sp.Lt
+        ends = (self.lower, self.x), (self.x, self.upper)
+        bounds = [
+            less(a, b)
+            for low, high in ends
+            for a in (low.args if isinstance(low, sp.Max) else [low])
+            for b in (high.args if isinstance(high, sp.Min) else [high])
+            if not (a.is_infinite or b.is_infinite)
+        ]
+        return self.facts.given(*bounds, defined(self.exponent))
+
+    @cached_property
+    def terms(self) -> Terms:
+        return terms_of(self.exponent, self.x, self.inside)
+
+    @property
+    def coefficient_symbols(self) -> set[Symbol]:
+        """The other symbols that shape the integrand."""
+        return set().union(*((key * self.terms[key]).free_symbols for key in varying(self.terms))) - {self.x}
+
+    def match(self, *functions: Expr) -> tuple[Expr, ...] | None:
+        """The coefficients of `functions`, if x appears through them alone."""
+        if varying(self.terms) <= set(functions):
+            return tuple(self.terms.get(function, ZERO) for function in functions)
+        return None
+
+    def changed(self, old: Expr, log_slope: Expr, ends: tuple[Expr, Expr]) -> Integrand:
+        """The same total, with `old` put for x. `log_slope` is the log of the size of its derivative."""
+        exponent = joined(self.terms).subs(self.x, old) + log_slope
+        return Integrand(exponent, self.x, *ends, self.facts, self.whole)
+
+    def affine(self, slope: Expr, intercept: Expr) -> Integrand | None:
+        """In the variable slope·x + intercept."""
+        if not (sign := self.facts.sign(slope)):
+            return None
+        ends = self._ends(lambda e: sign * e if e.is_infinite else sp.expand_mul(slope * e + intercept), sign)
+        return self.changed((self.x - intercept) / slope, -log_of(sign * slope, self.facts), ends)
+
+    def folded(self) -> Integrand | None:
+        """Twice the right half, where the range and the exponent are even."""
+        if self.lower + self.upper != 0 and not (self.lower.is_infinite and self.upper.is_infinite):
+            return None
+        if any(key.subs(self.x, -self.x) != key for key in self.terms):
+            return None
+        return self.changed(self.x, sp.log(2), (ZERO, self.upper))
+
+    def _ends(self, image: Callable[[Expr], Expr], direction: int) -> tuple[Expr, Expr]:
+        lower, upper = (image(self.lower), image(self.upper))[::direction]
+        return lower, upper
+
+    def through(self, inner: Expr) -> Integrand | None:
+        """In the variable `inner`, where that is a line, a power, a log or an exp, and is monotone."""
+        x, facts = self.x, self.facts
+        if (parts := line(inner, x)) is not None:
+            return self.affine(*parts)
+        if isinstance(inner, sp.exp) and (parts := line(inner.args[0], x)) is not None:
+            rate = parts[0]
+            if not (sign := facts.sign(rate)):
+                return None
+            ends = self._ends(lambda e: sp.exp(sign * e) if e.is_infinite else exponential(rate * e), sign)
+            return self.changed(sp.log(x) / rate, -sp.log(x) - log_of(sign * rate, facts), ends)
+        if self.inside.sign(x) != 1:
+            return self.affine(-ONE, ZERO) if self.inside.sign(x) == -1 else None
+        if inner == sp.log(x):
+            ends = self._ends(lambda e: -sp.oo if e == 0 else e if e.is_infinite else log_of(e, facts), 1)
+            return self.changed(sp.exp(x), x, ends)
+        if inner.is_Pow and inner.base == x and (sign := facts.sign(order := inner.exp)):
+            limits = {ZERO: ZERO, sp.oo: sp.oo} if sign > 0 else {ZERO: sp.oo, sp.oo: ZERO}
+            ends = self._ends(lambda e: limits[e] if e in limits else e**order, sign)
+            return self.changed(
+                x ** (1 / order), (1 / order - 1) * sp.log(x) - log_of(sign * order, facts), ends
+            )
+        return None
+
+    def _successors(self) -> Iterator[Integrand | None]:
+        x = self.x
+        if (half := self.folded()) is not None:
+            yield half
+            return
+        keys = list(sp.ordered(varying(self.terms)))
+        inners = [part for key in keys for part in _innermost(key, x)]
+        for inner in dict.fromkeys(inners):
+            yield self.through(inner)
+        if (centre := self._centre()) not in (None, 0):
+            yield self.affine(ONE, -centre)
+
+    def _centre(self) -> Expr | None:
+        """The point about which the polynomial part has no term of the second highest degree."""
+        x = self.x
+        degree = max(
+            (key.exp for key in self.terms if key.is_Pow and key.base == x and key.exp.is_Integer), default=0
+        )
+        if degree < 2 or not self.facts.sign(top := self.terms[x**degree]):
+            return None
+        return sp.factor(-self.terms.get(x ** (degree - 1), ZERO) / (degree * top))
+
+    def forms(self) -> Iterator[Integrand]:
+        """This integral, then the same one in other variables, the fewest changes first."""
+        pending, seen = deque([iter([self])]), set()
+        while pending and len(seen) < _MOST_FORMS:
+            for form in pending.popleft():
+                if form is None or (key := (frozenset(varying(form.terms)), form.lower, form.upper)) in seen:
+                    continue
+                seen.add(key)
+                yield form
+                if _depth(form) <= _depth(self):
+                    pending.append(form._successors())
+
+
+def _depth(form: Integrand) -> int:
+    """How deeply functions nest about x. A change that makes this worse leads nowhere."""
+
+    def depth(expr: Expr) -> int:
+        return max((1 + depth(part) for part in expr.args if part.has(form.x)), default=0)
+
+    return max([2, *map(depth, form.terms)])
+
+
+def _innermost(expr: Expr, x: Symbol) -> list[Expr]:
+    """The smallest parts of `expr` that are more than x itself."""
+    if expr == x or x not in expr.free_symbols:
+        return []
+    if line(expr, x) is not None or (isinstance(expr, sp.exp) and line(expr.args[0], x) is not None):
+        return [expr]
+    return [part for arg in expr.args for part in _innermost(arg, x)] or [expr]

@@ -1,0 +1,298 @@
+"""The log of an integral or a sum over a region, one variable at a time, and where it is finite."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.derivation.algebra import tidy
+from symtrunc.derivation.facts import Facts, at_least_zero, negated, slack_of
+from symtrunc.derivation.integrals import LogIntegral, LogSum, LogTotal
+from symtrunc.derivation.normaliser.bound import kept
+from symtrunc.derivation.normaliser.check import Piece, disagreement
+from symtrunc.derivation.normaliser.conditions import conjuncts, defined, restated, simplified
+from symtrunc.derivation.normaliser.convergence import convergence, singular_points
+from symtrunc.derivation.normaliser.joint import lattice_points, radial
+from symtrunc.derivation.normaliser.kernels import log_integral
+from symtrunc.derivation.normaliser.region import Range, ranges
+from symtrunc.derivation.normaliser.substitution import Integrand
+from symtrunc.derivation.normaliser.sums import log_of_terms, log_sum
+from symtrunc.derivation.normaliser.terms import ONE, joined, terms_of
+from symtrunc.errors import ConvergenceError, UnavailableError
+
+_KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Piecewise)
+
+
+@dataclass(frozen=True)
+class Total:
+    """A log total on `domain`. Unless `settled`, convergence was only spot-checked at some end."""
+
+    working: Expr
+    domain: Boolean
+    settled: bool
+
+
+def log_total(
+    exponent: Expr,
+    variables: Sequence[Symbol],
+    region: Boolean,
+    integers: Set[Symbol],
+    facts: Facts,
+    constants: Collection[Symbol] = (),
+) -> tuple[Expr, Boolean]:
+    """Return log ∫ exp(exponent) over `region`, and the condition, beyond the facts, that it is finite.
+
+    Variables in `integers` are summed. Every symbol is real. The value is a formula where one is smooth on the
+    whole domain, and holds `LogIntegral` and `LogSum` nodes elsewhere; an exponent in `constants` alone counts as
+    free of parameters. The condition is false where the total is never finite.
+    """
+    total = find_total(exponent, variables, region, integers, facts, constants)
+    return total.working, total.domain
+
+
+def find_total(
+    exponent: Expr,
+    variables: Sequence[Symbol],
+    region: Boolean,
+    integers: Set[Symbol],
+    facts: Facts,
+    constants: Collection[Symbol],
+) -> Total:
+    """`log_total`, with whether the domain is proved."""
+    exponent, region, variables = sp.sympify(exponent), sp.sympify(region), tuple(variables)
+    needs = conjuncts(defined(exponent) & defined(region))
+    real = simplified(restated(sp.And(*(need for need in needs if not need.has(*variables))), facts), facts)
+    if real == sp.false:
+        return Total(sp.nan, sp.false, True)
+    region = _opened(sp.to_nnf(region, simplify=False), set(variables) - integers)
+    region &= sp.And(*_natural_bounds(exponent, region, variables, integers, facts.given(real, region)))
+    search = _Search(frozenset(integers), frozenset(constants), facts.given(real))
+    parts = search.parts(exponent, variables, region)
+    finite = sp.And(*(negated(part.nonempty) | part.converges for part in parts))
+    domain = simplified(real & sp.Or(*(part.nonempty for part in parts)) & finite, facts)
+    if domain == sp.false:
+        return Total(sp.nan, sp.false, True)
+    known, settled = facts.given(domain), all(part.settled for part in parts)
+    if domain != real and (len(parts) > 1 or parts[0].value.has(sp.Max, sp.Min, sp.Piecewise)):
+        parts = replace(search, facts=known).parts(exponent, variables, region)
+    return Total(tidy(_union(parts, known), known), domain, settled)
+
+
+def _opened(region: Boolean, continuous: Set[Symbol]) -> Boolean:
+    """The region without its edge, which has no volume."""
+    weak = [part for part in region.atoms(sp.Ge, sp.Le) if part.free_symbols & continuous]
+    return region.xreplace({part: at_least_zero(slack_of(part), strict=True) for part in weak})
+
+
+def _natural_bounds(
+    exponent: Expr, region: Boolean, variables: Sequence[Symbol], integers: Set[Symbol], facts: Facts
+) -> Iterator[Boolean]:
+    """Bounds that the region leaves unsaid: a log needs x > 0, and a term over (-1)! is 0."""
+    needs = conjuncts(defined(exponent) & defined(region))
+    needs += [part.args[0] > 0 for part in exponent.atoms(sp.loggamma) if part.free_symbols & integers]
+    for need in needs:
+        if isinstance(need, sp.Gt | sp.Ge | sp.Lt | sp.Le) and need.has(*variables):
+            for part in conjuncts(restated(need, facts)):
+                simple = part.is_Relational and slack_of(part).is_polynomial(*variables)
+                if simple and not isinstance(part, sp.Ne) and sp.total_degree(slack_of(part), *variables) < 3:
+                    yield _opened(part, set(variables) - integers)
+
+
+def _union(parts: Sequence[_Part], facts: Facts) -> Expr:
+    """The log of the sum of the parts' totals."""
+    parts = [part for part in parts if not facts.refutes(part.nonempty)] if len(parts) > 1 else parts
+    if len(parts) == 1:
+        return parts[0].value
+    conditions = [simplified(part.nonempty, facts) for part in parts]
+    values = [tidy(part.value, facts) for part in parts]
+    if all(facts.refutes(a & b) for k, a in enumerate(conditions) for b in conditions[:k]):
+        return sp.Piecewise(*zip(values, [*conditions[:-1], sp.true], strict=True))
+    shared = sp.Add(*set.intersection(*(set(sp.Add.make_args(value)) for value in values)))
+    if all(condition == sp.true for condition in conditions):
+        return shared + log_of_terms([value - shared for value in values], facts)
+    masses = [
+        sp.Piecewise((sp.exp(v - shared), c), (0, True)) for v, c in zip(values, conditions, strict=True)
+    ]
+    return shared + sp.log(sp.Add(*masses))
+
+
+@dataclass(frozen=True)
+class _Part(Piece):
+    settled: bool = True
+
+
+def _cost(parts: Sequence[_Part]) -> tuple[bool, int]:
+    return not all(part.settled for part in parts), sum(part.value.count(LogTotal) for part in parts)
+
+
+@dataclass(frozen=True)
+class _Search:
+    integers: frozenset[Symbol]
+    constants: frozenset[Symbol]
+    facts: Facts
+
+    def given(self, *conditions: Boolean) -> _Search:
+        return replace(self, facts=self.facts.given(*conditions))
+
+    def parts(self, exponent: Expr, variables: tuple[Symbol, ...], region: Boolean) -> list[_Part]:
+        """The total, over disjoint parts of the region."""
+        if not variables:
+            return [] if self.facts.refutes(region) else [_Part(exponent, region, sp.true)]
+        if len(variables) == 1:
+            return self.along(exponent, variables[0], region)
+        known = self.facts.given(region)
+        for x in variables:
+            exponent = joined(terms_of(exponent, x, known))
+        terms = sp.Add.make_args(exponent)
+        group = _linked(variables, [*terms, *conjuncts(region)])
+        if len(group) == len(variables):
+            return self.together(exponent, variables, region)
+        own = sp.Add(*(term for term in terms if term.has(*group)))
+        bounds = sp.And(*(part for part in conjuncts(region) if part.has(*group)))
+        others = sp.And(*(part for part in conjuncts(region) if not part.has(*group)))
+        rest = self.parts(exponent - own, tuple(x for x in variables if x not in group), others)
+        return [
+            _Part(
+                a.value + b.value, a.nonempty & b.nonempty, a.converges & b.converges, a.settled and b.settled
+            )
+            for a in self.parts(own, group, bounds)
+            for b in rest
+        ]
+
+    def together(self, exponent: Expr, variables: tuple[Symbol, ...], region: Boolean) -> list[_Part]:
+        if self.integers.issuperset(variables) and (points := lattice_points(region, variables)) is not None:
+            values = [exponent.xreplace(point) for point in points]
+            return [_Part(log_of_terms(values, self.facts), sp.true, sp.true)] if points else []
+        if self.integers.isdisjoint(variables) and (found := radial(exponent, variables, region, self.facts)):
+            return self.along(found[0], variables[0], found[1])
+        attempts, failure = [], None
+        # With three or more variables only the innermost total is compared, which keeps the work polynomial.
+        order = variables[::-1]
+        if len(variables) > 2:
+            order = (next((x for x in order if self.is_easy(exponent, x, region)), order[0]),)
+        for x in order:
+            try:
+                attempts.append(self.iterated(exponent, x, variables, region))
+            except UnavailableError as error:
+                failure = error
+                continue
+            if _cost(attempts[-1]) == (False, 0):
+                break
+        if failure and not attempts:
+            raise failure
+        return min(attempts, key=_cost)
+
+    def is_easy(self, exponent: Expr, x: Symbol, region: Boolean) -> bool:
+        outside = (part for part in conjuncts(region) if not part.has(x))
+        try:
+            return _cost(self.given(*outside).along(exponent, x, region)) == (False, 0)
+        except UnavailableError:
+            return False
+
+    def iterated(
+        self, exponent: Expr, x: Symbol, variables: tuple[Symbol, ...], region: Boolean
+    ) -> list[_Part]:
+        """Total over x first."""
+        others, found = tuple(y for y in variables if y != x), []
+        outside = [part for part in conjuncts(region) if not part.has(x)]
+        for inner in self.given(*outside).along(exponent, x, region):
+            outer = sp.And(inner.nonempty, *outside)
+            converges = inner.converges
+            if converges.has(*others):
+                converges = simplified(
+                    negated(self.has_volume(outer & negated(converges), others)), self.facts
+                )
+            if converges == sp.false:
+                found.append(_Part(sp.nan, self.has_volume(outer, others), sp.false))
+                continue
+            if (
+                converges != sp.true
+                and len(converges.free_symbols)
+                and not self.facts.implies(self.has_volume(outer, others))
+            ):
+                found.append(_Part(sp.nan, self.has_volume(outer, others) & negated(converges), sp.false))
+            for part in self.given(converges).parts(inner.value, others, outer):
+                found.append(
+                    _Part(
+                        part.value, part.nonempty, part.converges & converges, part.settled and inner.settled
+                    )
+                )
+        return found
+
+    def has_volume(self, region: Boolean, variables: Sequence[Symbol]) -> Boolean:
+        for x in variables:
+            region = _opened(region, set(variables) - self.integers)
+            region = sp.Or(*(span.condition for span in ranges(region, x, self.integers, self.facts)))
+        return region
+
+    def along(self, exponent: Expr, x: Symbol, region: Boolean) -> list[_Part]:
+        """The total over one variable, checked against quadrature."""
+        parts, nodes, breaks = [], [], []
+        for f, span in self.smooth_stretches(exponent, x, region):
+            converges, settled = convergence(f.terms, x, span, f.whole, f.facts)
+            breaks += [*span.lowers, *span.uppers, *([] if f.whole else singular_points(f.terms, x, span))]
+            value = node = sp.nan
+            if converges != sp.false:
+                f = replace(f, exponent=joined(f.terms), facts=f.facts.given(converges))
+                value = (log_sum if f.whole else log_integral)(f, self.constants)
+                node = kept(LogSum if f.whole else LogIntegral, f)
+            parts.append(_Part(value, span.condition, converges, settled))
+            nodes.append(_Part(node, span.condition, converges, settled))
+        for candidate in parts, nodes:
+            point = disagreement(exponent, x, region, breaks, candidate, self.integers, self.facts)
+            if point is None:
+                return candidate
+        where = ", ".join(f"{symbol} = {value:g}" for symbol, value in point.items())
+        raise ConvergenceError(
+            f"Quadrature over {x} at {where} contradicts the analysis of where exp({exponent}) has a finite total. "
+            "Declare a parameter_space on which the density can be normalised."
+        )
+
+    def smooth_stretches(
+        self, exponent: Expr, x: Symbol, region: Boolean
+    ) -> Iterator[tuple[Integrand, Range]]:
+        """Split the region at each kink of the exponent."""
+        for span in ranges(region, x, self.integers, self.facts):
+            f = Integrand(
+                exponent, x, span.lower, span.upper, self.facts.given(span.condition), x in self.integers
+            )
+            smooth = joined(f.terms) if not exponent.has(*_KINKS) else exponent
+            kinks = [
+                k
+                for k in sp.ordered(smooth.atoms(*_KINKS))
+                if x in k.free_symbols and k.free_symbols <= smooth.free_symbols
+            ]
+            if not kinks:
+                yield f, span
+                continue
+            within = sp.And(span.condition, *(x >= e for e in span.lowers), *(x <= e for e in span.uppers))
+            for value, condition in _branches(kinks[0]):
+                yield from self.smooth_stretches(smooth.xreplace({kinks[0]: value}), x, within & condition)
+
+
+def _branches(kink: Expr) -> Iterator[tuple[Expr, Boolean]]:
+    """Each formula of a kinked function, and where it alone applies."""
+    first = kink.args[0]
+    if isinstance(kink, sp.Abs):
+        yield from ((first, first >= 0), (-first, first < 0))
+    elif isinstance(kink, sp.sign):
+        yield from ((ONE, first > 0), (-ONE, first < 0), (sp.S.Zero, sp.Eq(first, 0)))
+    elif isinstance(kink, sp.Piecewise):
+        for k, (value, condition) in enumerate(kink.args):
+            yield value, sp.And(condition, *(negated(earlier) for _, earlier in kink.args[:k]))
+    else:
+        rest = kink.func(*kink.args[1:])
+        wins = first >= rest if isinstance(kink, sp.Max) else first <= rest
+        yield from ((first, wins), (rest, negated(wins)))
+
+
+def _linked(variables: tuple[Symbol, ...], parts: Sequence[sp.Basic]) -> tuple[Symbol, ...]:
+    """The variables that some chain of terms or relations ties to the first."""
+    group, links = {variables[0]}, [part.free_symbols & set(variables) for part in parts]
+    for _ in variables:
+        group.update(*(link for link in links if link & group))
+    return tuple(x for x in variables if x in group)
