@@ -1,0 +1,137 @@
+"""Replace each Root, Peak and Crossing by a call of the solver that suits it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+import sympy as sp
+from sympy import Basic, Expr
+
+from symtrunc.derivation.implicit import Crossing, Implicit, Optimisation, Root
+from symtrunc.kernel.invoke import Invoke
+from symtrunc.kernel.nodes import Function, Opaque, Variable
+from symtrunc.kernel.solvers.bracket import cross
+from symtrunc.kernel.solvers.derivatives import derivative, slopes_and_bends
+from symtrunc.kernel.solvers.interval import climb
+from symtrunc.kernel.solvers.polyhedron import ascend
+from symtrunc.kernel.solvers.region import box_of, constraints_of, linear_form, size_of
+from symtrunc.kernel.solvers.scan import scan
+from symtrunc.kernel.solvers.search import Search
+from symtrunc.kernel.solvers.template import Template
+from symtrunc.kernel.solvers.tilt import climb_tilt, tilt_of
+from symtrunc.kernel.special import split_stirling
+
+if TYPE_CHECKING:
+    from symtrunc.kernel.lower import Lowering
+
+Solver = tuple[Function, list[Expr]]  # with its arguments; it returns the unknowns, then any sup
+
+
+def replace_roots(expressions: Sequence[Expr], lowering: Lowering) -> list[Expr]:
+    """Return the expressions with an Invoke for each implicit value. Those of one problem share a call."""
+    build = _Builder(lowering)
+
+    @cache
+    def solver(problem: Optimisation | Crossing) -> Solver:
+        function, arguments = (
+            build.crossing(problem) if isinstance(problem, Crossing) else build.best(problem)
+        )
+        return function, [replace(sp.sympify(argument)) for argument in arguments]
+
+    def invoke(node: Implicit) -> Invoke:
+        if isinstance(node, Crossing):
+            return Invoke(*solver(node))
+        problem = node.optimisation
+        return Invoke(*solver(problem), node.index if isinstance(node, Root) else len(problem.unknowns))
+
+    def replace(expression: Expr) -> Expr:
+        return expression.xreplace({node: invoke(node) for node in _outermost(expression)})
+
+    return [replace(expression) for expression in expressions]
+
+
+def _outermost(expression: Basic) -> list[Implicit]:
+    found, seen, stack = [], set(), [expression]
+    while stack:
+        node = stack.pop()
+        if node not in seen:
+            seen.add(node)
+            if isinstance(node, Implicit):
+                found.append(node)
+            else:
+                stack += node.args
+    return found
+
+
+class _Builder:
+    """Specialises the routines. Equal templates get the same Function."""
+
+    def __init__(self, lowering: Lowering) -> None:
+        self.any_precision = lowering.any_precision
+        self.lower = cache(lowering.function)
+
+    def crossing(self, node: Crossing) -> Solver:
+        template = Template([node.unknown])
+        expression = template.of(node.expression)
+        f = self.lower("equation", (*template.unknowns, *template.parameters), (expression,))
+        function = cross.function(given=len(template.arguments), f=f)
+        return function, [node.lower, node.upper, node.start, *template.arguments]
+
+    def best(self, problem: Optimisation) -> Solver:
+        region = [
+            part for relation in problem.region for part in sp.And.make_args(relation) if part != sp.true
+        ]
+        stable = split_stirling(problem.objective)
+        problem = Optimisation(stable, problem.unknowns, region, problem.start, problem.concave)
+        return (problem.concave and self.concave(problem)) or self.searched(problem)
+
+    def concave(self, problem: Optimisation) -> Solver | None:
+        """Return Newton's method, or None if the objective has no derivatives or the region is not linear."""
+        template = Template(problem.unknowns)
+        objective, unknowns = template.of(problem.objective), template.unknowns
+        forms = [linear_form(relation, problem.unknowns) for relation in problem.region]
+        rates = slopes_and_bends(objective, unknowns)
+        if None in forms or rates is None:
+            return None
+        k, given = len(unknowns), template.arguments
+        evaluate = self.lower("objective", (*unknowns, *template.parameters), (objective, *rates))
+        if k > 1:
+            rows = [entry for form in forms if form for entry in form[0]]
+            limits = [form[1] for form in forms if form]
+            sizes = {"start": k, "rows": len(rows), "limits": len(limits), "given": len(given)}
+            function = ascend.function(**sizes, evaluate=evaluate, k=k, m=len(limits))
+            return function, [*problem.start, *rows, *limits, *given]
+        lower, upper, _ = box_of(problem.region, problem.unknowns, [False])
+        interval = [*lower, *upper, *problem.start]
+        if not self.any_precision and (tilt := tilt_of(objective, *unknowns)):
+            function = climb_tilt.function(given=len(given), evaluate=evaluate)
+            return function, [*interval, *map(template.filled, tilt), *given]
+        return climb.function(given=len(given), evaluate=evaluate), [*interval, 0, *given]
+
+    def searched(self, problem: Optimisation) -> Solver:
+        whole = tuple(bool(unknown.is_integer) for unknown in problem.unknowns)
+        lower, upper, others = box_of(problem.region, problem.unknowns, whole)
+        template = Template(problem.unknowns)
+        objective, unknowns = template.of(problem.objective), template.unknowns
+        constraints = constraints_of([template.of(relation) for relation in others], unknowns, whole)
+        parameters, value = (*unknowns, *template.parameters), (objective, size_of(objective))
+        arguments = [*lower, *upper, *problem.start, *template.arguments]
+        if len(unknowns) == 1:
+            violation = sp.Add(*(constraint.violation for constraint in constraints))
+            measure = self.lower("measure", parameters, (violation, *value))
+            rate = None if whole[0] else derivative(objective, *unknowns)
+            slope = None if rate is None else self.lower("slope", parameters, (rate,))
+            given = len(template.arguments)
+            return scan.function(given=given, measure=measure, slope=slope, whole=whole[0]), arguments
+
+        callees = [self.lower("objective", parameters, value)]
+        if constraints:
+            results = (*(c.excess for c in constraints), *(c.size for c in constraints))
+            callees.append(self.lower("constraints", parameters, results))
+        search = Search(whole, tuple(constraint.equality for constraint in constraints))
+        reason = f"a sup needs a global search over {', '.join(x.name for x in problem.unknowns)}"
+        variables = tuple(Variable(f"argument{i}") for i in range(len(arguments)))
+        opaque = Opaque(search, reason, tuple(callees))
+        return Function("search", variables, ("real",) * (len(unknowns) + 1), (), opaque=opaque), arguments
