@@ -7,6 +7,7 @@ from sympy import Expr
 
 from symtrunc.derivation.factoring import factored, factorise, gathered, size
 from symtrunc.derivation.facts import Facts
+from symtrunc.derivation.integrals import LogTotal
 
 _SEPARATE = (sp.log, sp.loggamma)
 
@@ -77,12 +78,26 @@ def _extreme(expr: Expr, arguments: list[Expr], facts: Facts) -> Expr:
     return expr.func(*arguments)
 
 
+def by_variable(expr: Expr, variable: Expr) -> dict[Expr, Expr]:
+    """Return {part that holds the variable, or 1: its coefficient}, for the terms of expr."""
+    found: dict[Expr, Expr] = {}
+    for term in sp.Add.make_args(expr):
+        weight, part = term.as_independent(variable, as_Add=False)
+        for inner, more in (by_variable(part, variable) if part.is_Add else {part: sp.S.One}).items():
+            found[inner] = found.get(inner, sp.S.Zero) + weight * more
+    return found
+
+
 def _inside(expr: Expr, facts: Facts) -> Expr:
     """Tidy the arguments of every function in expr, and the functions where signs allow."""
     if expr.is_Atom or not isinstance(expr, Expr):
         return expr
     if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
         return expr.func(*(_inside(arg, facts) for arg in expr.args))
+    if isinstance(expr, LogTotal):
+        parts = by_variable(expr.exponent, expr.variable)
+        exponent = sp.Add(*(tidy(weight, facts) * part for part, weight in parts.items()))
+        return expr.func(exponent, expr.variable, tidy(expr.lower, facts), tidy(expr.upper, facts))
     if isinstance(expr, sp.Piecewise) or not (expr.is_Pow or isinstance(expr, sp.Function | sp.Max | sp.Min)):
         return expr
     if not all(isinstance(arg, Expr) for arg in expr.args):

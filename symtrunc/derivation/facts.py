@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 
 import sympy as sp
 from sympy import Expr
@@ -68,10 +68,22 @@ def _own_bounds(atom: Expr) -> Iterator[tuple[Expr, bool]]:
         yield -atom, True
 
 
-class Facts:
-    """What is known, as any and/or of relations between real expressions."""
+class UndecidedSign(Exception):
+    """A step needs the sign of an expression in the constants, which only their values can give."""
 
-    def __init__(self, *conditions: Boolean) -> None:
+    def __init__(self, expr: Expr, zero_is_positive: bool = False) -> None:
+        self.expr, self.zero_is_positive = expr, zero_is_positive
+
+
+class Facts:
+    """What is known, as any and/or of relations between real expressions.
+
+    `valued` are the constants that have values to fall back on.
+    """
+
+    def __init__(self, *conditions: Boolean, valued: Iterable[Expr] = ()) -> None:
+        self.valued = frozenset(valued)
+        self.conditions: tuple[Boolean, ...] = ()
         self._rows: dict[Row, None] = {}
         self._choices: tuple[Boolean, ...] = ()
         self._children: dict[tuple[Boolean, ...], Facts] = {}
@@ -107,6 +119,15 @@ class Facts:
             reduced = self.reduced(expr)
             self._signs[expr] = int(reduced) if reduced.is_Integer else None
         return self._signs[expr]
+
+    def needed_sign(self, expr: Expr) -> int | None:
+        """Return `sign(expr)`, or raise UndecidedSign where the constants' values would settle it."""
+        reduced = self.reduced(expr)
+        if reduced.free_symbols and reduced.free_symbols <= self.valued:
+            if self.nonnegative(reduced) and self.nonnegative(-reduced):
+                return 0
+            raise UndecidedSign(reduced)
+        return self.sign(expr)
 
     def nonnegative(self, expr: Expr) -> bool:
         reduced = self.reduced(sp.sympify(expr))
@@ -242,6 +263,14 @@ class Facts:
                 for sign in (1, -1):
                     if self._proves(sign * atom.exp, True, deep=False):
                         yield from self._order(atom.base - 1, sign * (atom - 1))
+            elif isinstance(atom, sp.floor | sp.ceiling):
+                # Rounding keeps a bound that is whole, and moves away from a strict one.
+                away = 1 if isinstance(atom, sp.ceiling) else -1
+                for level, sign in product((0, 1, 2), (1, -1)):
+                    slack = sign * (atom.args[0] - level)
+                    if self._proves(slack, False, deep=False):
+                        beyond = sign == away and self._proves(slack, True, deep=False)
+                        yield row(sign * (atom - level) - int(beyond), False)
             elif isinstance(atom, sp.gamma | sp.beta | sp.factorial):
                 if all(self._proves(arg, True, deep=False) for arg in atom.args):
                     yield row(atom, True)
@@ -255,13 +284,14 @@ class Facts:
 
     def _monomial_lemmas(self, rows: Iterable[Row]) -> Iterator[Row]:
         monomials = {monomial: None for each in rows if each.degree > 1 for monomial, _ in each.terms}
-        found = []
+        found: list[Row] = []
         for monomial in monomials:
             if sum(power for _, power in monomial) < 2:
                 continue
             sign, strict = 1, True
             for atom, power in monomial:
                 known = next(self._order(atom, sp.S.One), None)
+                found += [known] if known else []
                 strict = strict and known is not None and known.strict
                 if power % 2:
                     sign *= 0 if known is None else next(iter(known.terms))[1]
@@ -286,11 +316,12 @@ class Facts:
         return True
 
     def _copy(self) -> Facts:
-        copy = Facts()
-        copy._rows, copy._choices = dict(self._rows), self._choices
+        copy = Facts(valued=self.valued)
+        copy.conditions, copy._rows, copy._choices = self.conditions, dict(self._rows), self._choices
         return copy
 
-    def _learn(self, conditions: Iterable[Boolean]) -> None:
+    def _learn(self, conditions: Sequence[Boolean]) -> None:
+        self.conditions += tuple(conditions)
         nonlinear = []
         for slack, strict in self._inequalities(conditions):
             self._rows[row(slack, strict)] = None

@@ -1,0 +1,43 @@
+"""The candidates for a sup, by the first rules that give them."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from symtrunc.derivation.algebra import tidy
+from symtrunc.derivation.charts import go_natural
+from symtrunc.derivation.elimination import find_stationary, follow_trend, round_peak, use_equality
+from symtrunc.derivation.roots import is_natural, search, solve_concave
+from symtrunc.derivation.tasks import Candidate, Declined, Task
+
+RULES = (use_equality, follow_trend, find_stationary, round_peak, solve_concave, go_natural)
+MOST_TASKS = 250
+
+
+def _finished(task: Task) -> Candidate:
+    slacks = [each.slack for each in task.constraints] + [-each.slack for each in task.of_kind("equality")]
+    return Candidate({}, tidy(task.objective, task.facts), tuple(slacks))
+
+
+def _attempt(task: Task, most_searched: int) -> list[Candidate]:
+    budget = iter(range(MOST_TASKS))
+
+    def solve(task: Task) -> list[Candidate]:
+        if not task.unknowns:
+            return [_finished(task)]
+        if next(budget, None) is not None:
+            for rule in RULES:
+                with suppress(Declined):
+                    return rule(replace(task, concave=True) if is_natural(task) else task, solve)
+        return search(task, most_searched)
+
+    return solve(task)
+
+
+def candidates(task: Task) -> list[Candidate]:
+    """Return points among which is the maximum, searching in as few unknowns as can be."""
+    for most_searched in (0, 1):
+        with suppress(Declined):
+            return _attempt(task, most_searched)
+    return _attempt(task, len(task.unknowns))

@@ -1,0 +1,173 @@
+"""Candidates put in order, so that the first whose condition holds is the sup."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+import sympy as sp
+from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.derivation.algebra import is_undefined, tidy
+from symtrunc.derivation.factoring import is_zero, size
+from symtrunc.derivation.facts import Facts, at_least_zero, negated, slack_of
+from symtrunc.derivation.implicit import Peak, Root
+from symtrunc.derivation.tasks import Candidate, Task
+
+Payload = TypeVar("Payload")
+
+
+@dataclass(frozen=True)
+class Entry(Generic[Payload]):
+    condition: Boolean
+    payload: Payload
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A candidate, and the piece that it comes from. An `outright` one is the sup wherever it holds."""
+
+    candidate: Candidate
+    piece: Task
+    outright: bool = False
+
+    @property
+    def tested(self) -> bool:
+        sources = self.candidate.active | self.candidate.within
+        return any(each.tested and each.source in sources for each in self.piece.constraints)
+
+
+class Ordering:
+    """Compares candidates under what is known of generic statistics.
+
+    A sup is convex in s, so its value on a null set of s follows by continuity: a condition that holds only
+    on such a set is treated as false. `sliding` are the symbols in which that is so.
+    """
+
+    def __init__(self, facts: Facts, sliding: Sequence[Symbol]) -> None:
+        self.facts, self.sliding = facts, sliding
+
+    def opened(self, condition: Boolean, everywhere: bool = False) -> Boolean:
+        if isinstance(condition, sp.And | sp.Or):
+            return condition.func(*(self.opened(part, everywhere) for part in condition.args))
+        # A root can stick at an edge of its region for an open set of s.
+        if isinstance(condition, sp.Ge | sp.Le) and not condition.has(Root, Peak):
+            return at_least_zero(slack_of(condition), everywhere or condition.has(*self.sliding))
+        return condition
+
+    def cleaned(self, found: Candidate) -> Candidate | None:
+        """Return the candidate with simpler conditions, or None where they cannot hold."""
+        kept: list[Expr] = []
+        for slack in sorted(dict.fromkeys(found.conditions), key=size):
+            signs = self.facts.given(*map(at_least_zero, kept))
+            if not signs.nonnegative(slack):
+                kept.append(signs.reduced(slack))
+        found = replace(found, conditions=tuple(kept))
+        return None if self.facts.refutes(*map(self.opened, found.relations)) else found
+
+    def _dominates(self, first: Contender, second: Contender) -> bool:
+        a, b = first.candidate, second.candidate
+        if first.outright:
+            return True
+        if not (a.best_on_face and a.active <= b.active):
+            return False
+        edges = {each.source for each in first.piece.of_kind("edge")}
+        own = {each.source for each in second.piece.constraints}
+        return all(source in own or second.piece.facts.nonnegative(source) for source in a.within | edges)
+
+    def _exclusive(self, first: Contender, second: Contender) -> bool:
+        # Within one piece the sup is continuous in m and the constants too.
+        everywhere = first.piece is second.piece and not first.piece.whole.intersection(first.piece.unknowns)
+        relations = first.candidate.relations + second.candidate.relations
+        if self.facts.refutes(*map(self.opened, relations)):
+            return True
+        alone = (
+            self.facts.refutes(*(self.opened(r, True) for r in c.candidate.relations))
+            for c in (first, second)
+        )
+        return (
+            everywhere and self.facts.refutes(*(self.opened(r, True) for r in relations)) and not any(alone)
+        )
+
+    def beats(self, first: Contender, second: Contender) -> Boolean:
+        """Return where the first, when it holds, is no worse than the second or the second does not hold."""
+        if self._dominates(first, second) or self._exclusive(first, second):
+            return sp.true
+        a, b = first.candidate, second.candidate
+        own = self.facts.given(*a.relations)
+        both = own.given(*b.relations)
+        lead = tidy(a.value - b.value, both)
+        if both.nonnegative(lead):
+            return sp.true
+        absent = sp.Or(*(negated(each) for each in b.relations if not own.implies(each)))
+        ahead = at_least_zero(both.reduced(lead))
+        if both.sign(lead) == -1:
+            return absent
+        return ahead if own.refutes(absent, negated(ahead)) else sp.Or(absent, ahead)
+
+    def with_outright(self, contenders: list[Contender]) -> list[Contender]:
+        return [
+            replace(
+                first,
+                outright=all(
+                    self._dominates(first, other) or self._exclusive(first, other)
+                    for other in contenders
+                    if other is not first
+                ),
+            )
+            for first in contenders
+        ]
+
+    def distinct(self, contenders: list[Contender]) -> list[Contender]:
+        """Order the contenders, simplest first, without those that repeat an earlier one."""
+        kept: list[Contender] = []
+        for each in sorted(
+            contenders,
+            key=lambda c: (not c.outright, c.tested, len(c.candidate.active), len(c.candidate.within)),
+        ):
+            if not any(self.covers(other.candidate, each.candidate) for other in kept):
+                kept.append(each)
+        return kept
+
+    def covers(self, first: Candidate, second: Candidate) -> bool:
+        """Whether the first has the second's value, and holds wherever the second does."""
+        difference = first.value - second.value
+        if is_undefined(difference) or not is_zero(difference):
+            return False
+        return self.facts.given(*second.relations).implies(sp.And(*first.relations))
+
+    def ordered(self, contenders: list[Contender]) -> list[Entry[Contender]]:
+        entries = []
+        for k, each in enumerate(contenders):
+            wins = (self.beats(each, later) for later in contenders[k + 1 :])
+            entries.append(Entry(sp.And(*each.candidate.relations, *wins), each))
+        return self.first_match(entries)
+
+    def first_match(self, entries: Sequence[Entry[Payload]]) -> list[Entry[Payload]]:
+        """Drop the entries that are never reached, and the parts of conditions that go without saying."""
+        kept: list[Entry[Payload]] = []
+        context = self.facts
+        for entry in entries:
+            if context.refutes(self.opened(entry.condition)):
+                continue
+            condition = shortened(entry.condition, context)
+            kept.append(Entry(condition, entry.payload))
+            if condition == sp.true:
+                break
+            context = context.given(negated(condition))
+        kept = kept or list(entries[:1])
+        return [*kept[:-1], *(Entry(sp.true, last.payload) for last in kept[-1:])]
+
+
+def shortened(condition: Boolean, facts: Facts) -> Boolean:
+    """Return a shorter condition that agrees with this one wherever the facts hold."""
+    if not isinstance(condition, sp.And | sp.Or):
+        return sp.true if facts.implies(condition) else sp.false if facts.refutes(condition) else condition
+    conjunction = isinstance(condition, sp.And)
+    parts = sorted(condition.args, key=lambda part: (-size(part), sp.default_sort_key(part)))
+    for k, part in enumerate(parts):
+        others = [each if conjunction else negated(each) for each in parts[:k] + parts[k + 1 :]]
+        parts[k] = shortened(part, facts.given(*others))
+    return condition.func(*parts)

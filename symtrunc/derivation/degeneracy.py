@@ -1,0 +1,80 @@
+"""Where the likelihood has no bound: at edges of the statistics' range that the parameters can exploit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import sympy as sp
+from sympy import Expr
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.derivation.algebra import terms_of, tidy
+from symtrunc.derivation.cases import shortened
+from symtrunc.derivation.factoring import factorise
+from symtrunc.derivation.facts import Facts, at_least_zero, slack_of
+from symtrunc.derivation.implicit import Peak, Root
+from symtrunc.derivation.integrals import LogIntegral
+from symtrunc.derivation.setting import Setting
+from symtrunc.derivation.tasks import Candidate
+
+
+def _vanishing(value: Expr, always: Facts, generic: Facts) -> Iterator[Expr]:
+    """Yield the quantities whose vanishing sends a closed-form value to infinity."""
+    for term, weight in terms_of(value).items():
+        if isinstance(term, sp.log) and always.sign(weight) == -1:
+            yield term.args[0]
+        elif isinstance(term, LogIntegral) and term.upper.is_finite and term.lower.is_finite:
+            yield term.upper - term.lower
+        elif isinstance(term, Peak):
+            for inner in term.optimisation.objective.atoms(LogIntegral):
+                if not inner.upper.is_infinite and not inner.lower.is_infinite:
+                    width = inner.upper - inner.lower
+                    yield from [] if width.has(*term.optimisation.unknowns) else [width]
+        elif term == 1 and generic.sign(weight) == 1:
+            poles = [factor for factor, power in factorise(weight)[1] if power < 0]
+            yield from (sign * pole for pole in poles if (sign := generic.sign(pole)))
+
+
+def _exposed(found: Candidate, slack: Expr, setting: Setting, facts: Facts) -> Boolean:
+    """Return where a root can run off along the outward normal of the hull's face at slack = 0."""
+    roots = sorted(found.value.atoms(Peak), key=str)
+    if len(roots) != 1:
+        return sp.false
+    problem = roots[0].optimisation
+    unknowns = {Root(problem, k): unknown for k, unknown in enumerate(problem.unknowns)}
+    eta = sp.Matrix([tidy(each.xreplace(found.point).xreplace(unknowns), facts) for each in setting.family.Y])
+    definitions = {spread.symbol: spread.definition for spread in setting.hull.spreads}
+    normal = sp.Matrix([-slack.xreplace(definitions).diff(mean) for mean in setting.statistics.s])
+    jacobian = eta.jacobian(problem.unknowns).applyfunc(lambda entry: tidy(entry, facts))
+    if not problem.concave or jacobian.has(*problem.unknowns):
+        return sp.false
+    steps = sp.symbols(f"step:{len(unknowns)}", cls=sp.Dummy)
+    solutions = sp.linsolve((jacobian, normal), *steps)
+    if not solutions:
+        return sp.false
+    direction = [
+        tidy(each.xreplace(dict.fromkeys(steps, sp.S.Zero)), facts) for each in next(iter(solutions))
+    ]
+    limits = [*map(slack_of, problem.region), *(each.xreplace(unknowns) for each in found.conditions)]
+    rates = [
+        tidy(sum(limit.diff(z) * step for z, step in zip(problem.unknowns, direction, strict=True)), facts)
+        for limit in limits
+    ]
+    if any(rate.has(*problem.unknowns) for rate in rates):
+        return sp.false
+    return sp.And(at_least_zero(-slack), *(at_least_zero(facts.reduced(rate)) for rate in rates))
+
+
+def unbounded(candidates: Sequence[Candidate], setting: Setting, feasible: Boolean) -> Boolean:
+    """Return the condition under which the best of these candidates is infinite."""
+    always, options = setting.always.given(feasible), []
+    for found in candidates:
+        explicit = [each for each in found.relations if not each.has(Root, Peak)]
+        signs = setting.generic.given(*explicit)
+        for quantity in _vanishing(found.value, always, signs):
+            if not quantity.has(Root, Peak):
+                options.append(sp.And(at_least_zero(-always.reduced(quantity)), *explicit))
+        options += [
+            sp.And(_exposed(found, slack, setting, signs), *explicit) for slack in setting.hull.slacks
+        ]
+    return shortened(sp.Or(*(shortened(option, always) for option in options)), always)

@@ -1,0 +1,97 @@
+"""What the three sups of a problem share: the statistics, ℓ, and what is known of both."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.derivation.algebra import tidy
+from symtrunc.derivation.facts import Facts, at_least_zero
+from symtrunc.derivation.normaliser import Normaliser
+from symtrunc.derivation.projection import Inequality, irredundant
+from symtrunc.derivation.regions import Piece, Regions, System, solvable
+from symtrunc.derivation.results import Statistics
+from symtrunc.derivation.statistics import Names, hull, range_of_maxima, whole_maxima
+from symtrunc.derivation.tasks import Constraint, Task
+from symtrunc.derivation.writing import stated
+from symtrunc.model.problem import Problem
+
+
+class Setting:
+    """Three grades of knowledge about the statistics, each stronger than the last.
+
+    `seen` holds for any observations, `always` for any that the family can give, and `generic` for those off
+    the edges of the statistics' range.
+    """
+
+    def __init__(self, problem: Problem, normalised: Normaliser, given: Facts) -> None:
+        family = self.family = problem.family
+        self.regions = Regions(problem, normalised.domain, given)
+        self.constants = frozenset(problem.symbolic_constants)
+        names = Names({each.name for each in (*self.constants, *family.parameters, *family.observation)})
+        n, s, m = names.new("n"), names.numbered("s", len(family.Y)), names.numbered("m", len(family.T))
+        self.cuts = dict(zip(family.T, m, strict=True))
+        self.whole_maxima = whole_maxima(family, m)
+
+        maxima = range_of_maxima(family, m, given)
+        self.seen = given.given(*(each.relation for each in maxima))
+        continuous = not family.integers.intersection(family.observation)
+        inner = [
+            at_least_zero(each.slack, strict=True) for each in maxima if continuous and each.slack.has(*m)
+        ]
+        if len(self.regions.space) == 1:
+            maxima += self.feasibility(self.constraints(self.regions.space[0])) or []
+        possible = given.given(*(each.relation for each in maxima))
+        self.hull = hull(family, s, m, names, possible.given(*inner))
+        self.always = possible.given(*map(at_least_zero, self.hull.slacks))
+        self.generic = possible.given(
+            *inner, *(at_least_zero(each, strict=True) for each in self.hull.slacks)
+        )
+
+        attainable = sp.And(*map(at_least_zero, (*(each.slack for each in maxima), *self.hull.slacks)))
+        self.statistics = Statistics(n, s, m, self.hull.spreads, self.stated(attainable))
+        self.sliding = (*s, *(spread.symbol for spread in self.hull.spreads))
+        means = (self.hull.means.get(mean, mean) for mean in s)
+        self.objective = sum(
+            (eta * mean for eta, mean in zip(family.Y, means, strict=True)), -normalised.working
+        )
+
+    def stated(self, condition: Boolean) -> Boolean:
+        return stated(condition, self.constants)
+
+    def constraints(self, piece: Piece) -> list[Constraint]:
+        return self.regions.constraints(piece, self.cuts, self.whole_maxima, self.seen)
+
+    def feasibility(self, constraints: Sequence[Constraint]) -> list[Inequality] | None:
+        """Return the conditions on m under which the constraints can be met, where they can be found."""
+        # Constraints that no chain of unknowns ties to the data are met by any point of the piece.
+        unknowns = set(self.family.parameters)
+        tied = [each for each in constraints if each.slack.has(*self.cuts.values())]
+        for _ in unknowns:
+            reached = unknowns.intersection(set().union(*(each.slack.free_symbols for each in tied)))
+            tied += [each for each in constraints if each not in tied and each.slack.has(*reached)]
+        system = System(
+            tuple(Inequality(each.slack, each.kind == "edge") for each in tied if each.kind != "equality"),
+            tuple(each.slack for each in tied if each.kind == "equality"),
+        )
+        whole = self.regions.whole | self.whole_maxima
+        needs = solvable(system, self.family.parameters, self.seen, whole)
+        if needs is None:
+            return None
+        needs = [each._replace(slack=self.seen.reduced(each.slack)) for each in needs]
+        return irredundant([each for each in needs if each.slack.has(*self.cuts.values())], self.seen)
+
+    def task(self, constraints: Sequence[Constraint]) -> Task:
+        task = Task(
+            self.objective,
+            self.family.parameters,
+            tuple(constraints),
+            tuple(self.family.Y),
+            tuple(self.family.T),
+            self.regions.whole | self.whole_maxima,
+            self.generic,
+        )
+        return replace(task, objective=tidy(self.objective, task.domain))

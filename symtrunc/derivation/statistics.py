@@ -1,0 +1,233 @@
+"""The sufficient statistics, and where they can lie: s is in the convex hull of Y over {T ≤ m}."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, combinations_with_replacement
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from symtrunc.derivation.algebra import is_undefined, tidy
+from symtrunc.derivation.facts import Facts, is_strict, slack_of
+from symtrunc.derivation.projection import Inequality, eliminate, irredundant, is_whole, rounded
+from symtrunc.derivation.regions import System, solvable
+from symtrunc.derivation.results import Spread
+from symtrunc.derivation.solving import bound_on, is_affine, zero_of
+from symtrunc.model.conditions import conjuncts, pieces
+from symtrunc.model.family import Family
+
+
+class Names:
+    """Hands out symbols whose names the user has not taken."""
+
+    def __init__(self, taken: set[str]) -> None:
+        self.taken = set(taken)
+
+    def new(self, name: str) -> Symbol:
+        while name in self.taken:
+            name += "_"
+        self.taken.add(name)
+        return sp.Symbol(name, real=True)
+
+    def numbered(self, stem: str, count: int) -> tuple[Symbol, ...]:
+        return tuple(self.new(stem if count == 1 else f"{stem}{k + 1}") for k in range(count))
+
+
+@dataclass(frozen=True)
+class Hull:
+    """The range of s. `means` gives each s_j in the other s and the spreads; no slack is ever negative."""
+
+    spreads: tuple[Spread, ...]
+    means: dict[Symbol, Expr]
+    slacks: tuple[Expr, ...]
+
+
+def _convex_part(condition: sp.Basic, family: Family, facts: Facts) -> System:
+    """Return relations, linear in the observation, that the condition implies."""
+    x = family.observation
+    inequalities, equalities = [], []
+    for part in conjuncts(condition):
+        options = pieces(part)
+        for relation in options[0] if len(options) == 1 else []:
+            slack = slack_of(relation)
+            if isinstance(relation, sp.Eq):
+                equalities += [slack] * is_affine(slack, x)
+            elif is_affine(slack, x):
+                inequalities.append(rounded(Inequality(slack, is_strict(relation)), x, family.integers))
+            elif len(present := [each for each in x if slack.has(each)]) == 1:
+                signs = facts.given(*(each for each in conjuncts(condition) if each != part))
+                if bound := bound_on(slack, present[0], signs):
+                    inequalities.append(Inequality(bound[0] * (present[0] - bound[1]), is_strict(relation)))
+    return System(tuple(inequalities), tuple(equalities))
+
+
+def _seen(family: Family, m: Sequence[Symbol], facts: Facts) -> System:
+    """Return linear relations that every observation of a sample with these maxima meets."""
+    cuts = [statistic <= top for statistic, top in zip(family.T.values(), m, strict=True)]
+    return _convex_part(sp.And(family.sample_space, *cuts), family, facts)
+
+
+def _projected(system: System, family: Family, facts: Facts) -> list[Inequality]:
+    return solvable(system, family.observation, facts, frozenset()) or []
+
+
+def range_of_maxima(family: Family, m: Sequence[Symbol], facts: Facts) -> list[Inequality]:
+    """Return inequalities that the maxima of every sample meet."""
+    inside = facts.given(family.sample_space)
+    pairs = list(zip(family.T.values(), m, strict=True))
+    found = [
+        Inequality(sign * top, inside.sign(statistic) == sign)
+        for statistic, top in pairs
+        if (sign := inside.weak_sign(statistic))
+    ]
+    seen = _seen(family, m, facts.given(*(each.relation for each in found)))
+    found += _projected(seen, family, facts) if m else []
+    for statistic, top in pairs:
+        if is_affine(statistic, family.observation):
+            found += _projected(seen + System((), (statistic - top,)), family, facts)
+    return irredundant(found, facts)
+
+
+def whole_maxima(family: Family, m: Sequence[Symbol]) -> frozenset[Symbol]:
+    return frozenset(top for top, T in zip(m, family.T.values(), strict=True) if is_whole(T, family.integers))
+
+
+def _ends(seen: System, x: Symbol, family: Family, facts: Facts) -> tuple[list[Expr], list[Expr]]:
+    """Return the lower and the upper bounds on one coordinate."""
+    pairs = [Inequality(sign * each) for each in seen.equalities for sign in (1, -1)]
+    others = eliminate([*seen.inequalities, *pairs], set(family.observation) - {x}, facts)
+    system = irredundant([each for each in others[0] if each.slack.has(x)], facts) if others else []
+    own = eliminate(system, [x], facts)
+    if own is None:
+        return [], []
+    return [bound for bound, _ in own[1][0].lower], [bound for bound, _ in own[1][0].upper]
+
+
+def _single_bounds(Y: Expr, mean: Expr, family: Family, seen: System, facts: Facts) -> Iterator[Expr]:
+    inside = facts.given(family.sample_space, *seen.relations)
+    if sign := inside.weak_sign(Y):
+        yield sign * mean
+    if isinstance(Y, sp.sin | sp.cos):
+        yield from (1 - mean, 1 + mean)
+    present = [x for x in family.observation if Y.has(x)]
+    if len(present) == 1 and not Y.has(sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.floor):
+        (x,) = present
+        if trend := inside.weak_sign(Y.diff(x)):
+            for side, bounds in zip((1, -1), _ends(seen, x, family, facts), strict=True):
+                values = (tidy(Y.xreplace({x: bound}), facts) for bound in bounds)
+                yield from (side * trend * (mean - value) for value in values if not is_undefined(value))
+
+
+def _in_earlier(Y: Expr, earlier: dict[Symbol, Expr], family: Family, inside: Facts) -> Expr | None:
+    """Write Y as a function of earlier statistics, each named by the symbol of its mean."""
+    for mean, statistic in earlier.items():
+        Y = Y.subs(statistic, mean)
+    for mean, statistic in earlier.items():
+        present = [x for x in family.observation if statistic.has(x)]
+        if (
+            len(present) == 1
+            and Y.has(present[0])
+            and (zero := zero_of(statistic - mean, present[0], inside))
+        ):
+            Y = Y.xreplace({present[0]: zero.value})
+    return None if Y.has(*family.observation) else Y
+
+
+def _bend(relation: Expr, means: tuple[Symbol, ...], facts: Facts) -> int | None:
+    """Return 1 for a convex function of the means, and -1 for a concave one."""
+    present = [each for each in means if relation.has(each)]
+    hessian = sp.hessian(relation, present)
+    if len(present) == 1:
+        return facts.sign(hessian[0, 0])
+    if hessian.free_symbols:
+        return None
+    return next((sign for sign in (1, -1) if (sign * hessian).is_positive_semidefinite), None)
+
+
+def _covariances(relation: Expr, s: tuple[Symbol, ...]) -> tuple[tuple[Expr, int, int], ...]:
+    pairs = combinations_with_replacement(range(len(s)), 2)
+    weights = [(relation.diff(s[a], s[b]) / (2 if a == b else 1), a, b) for a, b in pairs]
+    if any(weight.has(*s) for weight, _, _ in weights):
+        return ()
+    return tuple(entry for entry in weights if entry[0] != 0)
+
+
+def _chords(
+    relation: Expr, other: Symbol, statistic: Expr, family: Family, seen: System, facts: Facts
+) -> Iterator[Expr]:
+    """Yield the chord of the relation between the ends of the sample, less the relation, at `other`."""
+    present = [x for x in family.observation if statistic.has(x)]
+    if len(present) != 1 or not facts.given(*seen.relations).weak_sign(statistic.diff(present[0])):
+        return
+    lower, upper = _ends(seen, present[0], family, facts)
+    if len(lower) == len(upper) == 1:
+        a, b = (statistic.xreplace({present[0]: end}) for end in lower + upper)
+        at_a, at_b = (relation.xreplace({other: end}) for end in (a, b))
+        height = tidy(at_a + (at_b - at_a) * (other - a) / (b - a) - relation, facts)
+        if not is_undefined(height):
+            yield height
+
+
+def hull(family: Family, s: tuple[Symbol, ...], m: Sequence[Symbol], names: Names, facts: Facts) -> Hull:
+    """Find what the means obey, given facts about the maxima."""
+    x, statistics = family.observation, dict(zip(s, family.Y.values(), strict=True))
+    seen = _seen(family, m, facts)
+    linear = tuple(Y - mean for mean, Y in statistics.items() if is_affine(Y, x))
+    slacks = [
+        each.slack for each in _projected(seen + System((), linear), family, facts) if each.slack.has(*s)
+    ]
+    for mean, Y in statistics.items():
+        if not is_affine(Y, x):
+            slacks += _single_bounds(Y, mean, family, seen, facts)
+            slacks += [top - mean for top, T in zip(m, family.T.values(), strict=True) if T == Y]
+    spreads, means = [], {}
+    inside = facts.given(family.sample_space, *seen.relations)
+    bounded = facts.given(*(Inequality(slack, True).relation for slack in slacks))
+    for j, (mean, Y) in enumerate(statistics.items()):
+        earlier = {key: statistics[key] for key in s[:j] if key not in means}
+        relation = _in_earlier(Y, earlier, family, inside) if earlier else None
+        if relation is None:
+            continue
+        relation = tidy(relation, bounded)
+        bend, covariances = _bend(relation, s, bounded), _covariances(relation, s)
+        if bend is None and not covariances:
+            continue
+        sign = bend or 1
+        gap = sign * (mean - relation)
+        if not relation.has(sp.exp):
+            spread = names.new("v" if not spreads else f"v{len(spreads) + 1}")
+            spreads.append(Spread(spread, gap, tuple((sign * w, a, b) for w, a, b in covariances)))
+            means[mean], gap = relation + sign * spread, spread
+        if bend:
+            slacks.append(gap)
+        if bend and len(others := [each for each in earlier if relation.has(each)]) == 1:
+            chords = _chords(relation, others[0], earlier[others[0]], family, seen, bounded)
+            slacks += [sign * height - gap for height in chords]
+    slacks += _cauchy_schwarz(spreads) + _unit_discs(statistics)
+    system = [Inequality(tidy(slack.xreplace(means), facts), True) for slack in slacks]
+    plain = [each for each in system if is_affine(each.slack, s)]
+    kept = irredundant(plain, facts) + [each for each in system if each not in plain]
+    return Hull(tuple(spreads), means, tuple(each.slack for each in kept))
+
+
+def _cauchy_schwarz(spreads: list[Spread]) -> list[Expr]:
+    single = {
+        each.covariances[0][1:]: each.symbol / each.covariances[0][0]
+        for each in spreads
+        if len(each.covariances) == 1
+    }
+    return [
+        single[a, a] * single[b, b] - single[a, b] ** 2
+        for a, b in single
+        if a != b and (a, a) in single and (b, b) in single
+    ]
+
+
+def _unit_discs(statistics: dict[Symbol, Expr]) -> list[Expr]:
+    return [
+        1 - first**2 - second**2
+        for (first, one), (second, other) in combinations(statistics.items(), 2)
+        if {one.func, other.func} == {sp.sin, sp.cos} and one.args == other.args
+    ]

@@ -1,0 +1,122 @@
+"""The sup over a union of pieces, and the gap between two sups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import sympy as sp
+from sympy import Expr
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.derivation.algebra import tidy
+from symtrunc.derivation.candidates import candidates
+from symtrunc.derivation.cases import Contender, Entry, Ordering, shortened
+from symtrunc.derivation.facts import at_least_zero, negated
+from symtrunc.derivation.regions import Piece
+from symtrunc.derivation.results import Case, Supremum
+from symtrunc.derivation.setting import Setting
+from symtrunc.derivation.tasks import Task
+from symtrunc.derivation.writing import written
+
+MOST_FLAT_CASES = 24
+
+
+class Sup:
+    """The sup over a union of pieces: where it is finite, and its contenders in order."""
+
+    def __init__(self, setting: Setting, pieces: Sequence[Piece], overall: Sup | None = None) -> None:
+        self.setting = setting
+        plain = Ordering(setting.generic, setting.sliding)
+        contenders, options = [], []
+        for task in _widest([setting.task(setting.constraints(piece)) for piece in pieces]):
+            found = [] if task.facts.refutes() else list(filter(None, map(plain.cleaned, candidates(task))))
+            needs = setting.feasibility(task.constraints)
+            if needs is None:
+                options += [sp.And(*each.relations) for each in found]
+            else:
+                options.append(sp.And(*(at_least_zero(each.slack) for each in needs)))
+            contenders += [Contender(each, task) for each in found]
+        assumed = overall.feasible if overall else sp.true
+        self.feasible: Boolean = shortened(sp.Or(*options), setting.seen.given(assumed))
+        self.ordering = Ordering(setting.generic.given(assumed, self.feasible), setting.sliding)
+        if overall is None:
+            self.contenders = self.ordering.with_outright(self.ordering.distinct(contenders))
+        else:
+            self.contenders = [replace(each, outright=overall.is_attained_by(each)) for each in contenders]
+        self.contenders = self.ordering.distinct(self.contenders)
+        self.entries = self.ordering.ordered(self.contenders)
+
+    def is_attained_by(self, other: Contender) -> bool:
+        return any(
+            each.outright and self.ordering.covers(each.candidate, other.candidate)
+            for each in self.contenders
+        )
+
+    def result(self) -> Supremum:
+        setting, cases = self.setting, []
+        for entry in self.entries:
+            found = entry.payload.candidate
+            signs = self.ordering.facts.given(*found.relations)
+            point = {each: tidy(found.point[each], signs) for each in setting.family.parameters}
+            value = written(tidy(found.value, signs), setting.always, signs)
+            cases.append(Case(setting.stated(entry.condition), value, point, found.steps))
+        nowhere = Case(sp.true, -sp.oo, dict.fromkeys(setting.family.parameters, sp.nan))
+        return Supremum(setting.stated(self.feasible), tuple(cases or [nowhere]))
+
+
+def _widest(tasks: list[Task]) -> list[Task]:
+    """Drop each piece that lies in the closure of another."""
+    for task in list(tasks):
+        others = [other for other in tasks if other is not task]
+        closures = (
+            sp.And(
+                *(
+                    each.relation if each.kind == "equality" else at_least_zero(each.slack)
+                    for each in other.constraints
+                )
+            )
+            for other in others
+            if other.of_kind("edge") == task.of_kind("edge") or task.of_kind("equality")
+        )
+        if any(task.facts.implies(closure) for closure in closures):
+            tasks = others
+    return tasks
+
+
+def gap(overall: Sup, tested: Sup) -> tuple[tuple[Expr, Boolean], ...]:
+    """Subtract one sup from the other, case by case."""
+    setting, ordering = tested.setting, tested.ordering
+    if sum(not each.payload.outright for each in tested.entries) * len(overall.entries) > MOST_FLAT_CASES:
+        first, second = (
+            sp.Piecewise(*((c.value, c.condition) for c in s.result().cases)) for s in (overall, tested)
+        )
+        return ((first - second, sp.true),)
+    entries: list[Entry[Expr]] = []
+    context = ordering.facts
+    for entry in tested.entries:
+        found = entry.payload.candidate
+        if entry.payload.outright:
+            entries.append(Entry(entry.condition, sp.S.Zero))
+        else:
+            here = Ordering(
+                context.given(*map(ordering.opened, (entry.condition, *found.relations))), setting.sliding
+            )
+            possible = [
+                each
+                for each in overall.entries
+                if not here.facts.refutes(*map(ordering.opened, each.payload.candidate.relations))
+            ]
+            for inner in here.first_match(possible or overall.entries):
+                best = inner.payload.candidate
+                signs = here.facts.given(*best.relations)
+                value = written(tidy(best.value - found.value, signs), setting.always, signs, gap=True)
+                entries.append(Entry(sp.And(entry.condition, inner.condition), value))
+        context = context.given(negated(entry.condition))
+    merged = [
+        Entry(sp.Or(*(each.condition for each in group)), value)
+        for value, group in groupby(entries, key=lambda each: each.payload)
+    ]
+    cases = tuple((each.payload, setting.stated(each.condition)) for each in ordering.first_match(merged))
+    return cases or ((sp.oo, sp.true),)

@@ -1,0 +1,97 @@
+"""A value or a condition as a careful person would write it."""
+
+from __future__ import annotations
+
+from itertools import combinations
+from math import gcd, lcm
+
+import sympy as sp
+from sympy import Expr
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.derivation.algebra import terms_of
+from symtrunc.derivation.factoring import factored, factorise, gathered, size
+from symtrunc.derivation.facts import Facts, is_strict, slack_of
+from symtrunc.derivation.implicit import XLogY
+
+
+def _in_terms_of(weight: Expr, units: list[Expr]) -> dict[Expr, Expr] | None:
+    """Write a weight as a multiple of one unit, or of two with the same sign."""
+    for unit in units:
+        if (ratio := factored(weight / unit)).is_Rational:
+            return {unit: ratio}
+    wanted = sp.expand(weight).as_coefficients_dict()
+    for pair in combinations(units, 2):
+        first, second = (sp.expand(unit).as_coefficients_dict() for unit in pair)
+        for i, j in combinations(first.keys() | second.keys(), 2):
+            if determinant := first[i] * second[j] - first[j] * second[i]:
+                a = sp.S(wanted[i] * second[j] - wanted[j] * second[i]) / determinant
+                b = sp.S(first[i] * wanted[j] - first[j] * wanted[i]) / determinant
+                if a * b > 0 and sp.expand(weight - a * pair[0] - b * pair[1]) == 0:
+                    return {pair[0]: a, pair[1]: b}
+                break
+    return None
+
+
+def _ratio(powers: dict[Expr, Expr]) -> tuple[Expr, Expr]:
+    """Return (scale, argument) with Σ power · log(base) = scale · log(argument) and whole powers inside."""
+    moving = [power for base, power in powers.items() if not base.is_number] or [sp.S.One]
+    scale = sp.Rational(gcd(*(p.p for p in moving)), lcm(*(p.q for p in moving)))
+    if all(power < 0 for power in moving):
+        scale = -scale
+    number = sp.Mul(*(base ** (power / scale) for base, power in powers.items() if base.is_number))
+    rest = sp.Mul(*(base ** (power / scale) for base, power in powers.items() if not base.is_number))
+    return scale, number * rest
+
+
+def _one_plus(argument: Expr) -> Expr:
+    """Write a ratio of sums as 1 + (their difference)/(the denominator), where that is no longer."""
+    top, bottom = sp.fraction(argument)
+    if bottom.is_number or not top.has(sp.Add) or size(top) > 12:
+        return argument
+    excess = factored(top - bottom)
+    return 1 + excess / bottom if size(excess) <= size(top) + 1 else argument
+
+
+def written(value: Expr, always: Facts, generic: Facts, gap: bool = False) -> Expr:
+    """Gather the logs of a tidy value into few, keeping 0 · log 0 = 0 at the edges of the statistics' range."""
+    terms = terms_of(value)
+    logs = {term.args[0]: weight for term, weight in terms.items() if isinstance(term, sp.log)}
+    rest = sp.Add(*(weight * term for term, weight in terms.items() if not isinstance(term, sp.log)))
+    groups: dict[Expr, dict[Expr, Expr]] = {}
+    for base, weight in sorted(logs.items(), key=lambda pair: (bool(always.sign(pair[1])), size(pair[1]))):
+        shares = _in_terms_of(weight, list(groups))
+        if shares is None:
+            unit = factored((generic.weak_sign(weight) or 1) * weight / abs(factorise(weight)[0]))
+            shares = {unit: factored(weight / unit)}
+        for unit, power in shares.items():
+            groups.setdefault(unit, {})[base] = power
+    for unit, powers in groups.items():
+        scale, argument = _ratio(powers)
+        if gap and len(groups) == 1 and len(terms) == len(logs):
+            argument = _one_plus(argument)
+        singular = not always.sign(unit) and any(always.sign(base) != 1 for base in powers)
+        rest += scale * XLogY(unit, argument) if singular else sp.Mul(scale, unit, sp.log(argument))
+    return rest
+
+
+def _sides(slack: Expr) -> tuple[Expr, Expr]:
+    """Split a slack into what is added and what is taken away."""
+    number, factors = factorise(slack)
+    if len(factors) != 1 or factors[0][1] != 1:
+        return factored(slack), sp.S.Zero
+    terms = sp.Add.make_args(gathered(sp.expand_mul(sp.sign(number) * factors[0][0], deep=False)))
+    taken = [-term for term in terms if term.could_extract_minus_sign()]
+    return sp.Add(*(term for term in terms if not term.could_extract_minus_sign())), sp.Add(*taken)
+
+
+def stated(condition: Boolean, constants: frozenset[sp.Symbol]) -> Boolean:
+    """Write each relation with no minus sign in front of a term, and the statistics on the left."""
+    if isinstance(condition, sp.And | sp.Or):
+        return condition.func(*(stated(part, constants) for part in condition.args))
+    if not isinstance(condition, sp.Ge | sp.Gt | sp.Le | sp.Lt):
+        return condition
+    greater, less = _sides(slack_of(condition))
+    relation = (sp.Gt if is_strict(condition) else sp.Ge)(greater, less, evaluate=False)
+    swap = len(less.free_symbols - constants) > len(greater.free_symbols - constants) or greater.is_number
+    return relation.reversed if swap else relation
