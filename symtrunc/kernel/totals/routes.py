@@ -1,0 +1,128 @@
+"""The ways to a total and its moments, one for each form of the exponent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import sympy as sp
+from sympy import Expr
+
+from symtrunc.derivation.integrals import LogSum, LogTotal
+from symtrunc.kernel.invoke import Invoke
+from symtrunc.kernel.nodes import Function
+from symtrunc.kernel.totals.general import SHORT, general_total, short_sum
+from symtrunc.kernel.totals.integrand import degree, prepare
+from symtrunc.kernel.totals.linear import geometric_sum, linear_integral
+from symtrunc.kernel.totals.quadratic import quadratic_anchors, quadratic_window
+from symtrunc.kernel.totals.summary import merge
+
+if TYPE_CHECKING:
+    from symtrunc.kernel.lower import Lowering
+
+# Between whole numbers these say nothing of the terms of a sum.
+_ROUGH = sp.floor, sp.ceiling, sp.Mod, sp.frac, sp.sin, sp.cos, sp.tan
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """A total, as `level` plus the first entry of `summary`; `rise` gives the exponent at a point, less `level`."""
+
+    level: Expr
+    rise: Callable[[Expr], Expr]
+    summary: Sequence[Expr]
+
+
+def evaluate(total: LogTotal, features: Sequence[Expr], order: int, lowering: Lowering) -> Evaluated:
+    """Return `total` with the means of `features` and, if `order` is 2, their covariances."""
+    x = total.variable
+    highest = max(degree(part, x) for part in (total.exponent, *features))
+    if highest <= 1:
+        return _linear(total, features, order, lowering.any_precision)
+    if highest == 2 and not isinstance(total, LogSum):
+        return _quadratic(total, features, order, lowering.any_precision)
+    return _general(total, features, order, lowering)
+
+
+def _results(function: Function, *arguments: Expr) -> list[Expr]:
+    return [Invoke(function, arguments, index) for index in range(len(function.results))]
+
+
+def _pairs(count: int, order: int) -> list[tuple[int, int]]:
+    return [(i, j) for i in range(count) for j in range(i + 1)] if order == 2 else []
+
+
+def _linear(total: LogTotal, features: Sequence[Expr], order: int, any_precision: bool) -> Evaluated:
+    x, slope = total.variable, total.exponent.diff(total.variable)
+    routine = geometric_sum if isinstance(total, LogSum) else linear_integral
+    function = routine.function(any_precision=any_precision)
+    anchor, rest, mean, variance = _results(function, slope, total.lower, total.upper)
+    rates = [feature.diff(x) for feature in features]
+    means = [feature.subs(x, anchor) + rate * mean for feature, rate in zip(features, rates, strict=True)]
+    covariances = [rates[i] * rates[j] * variance for i, j in _pairs(len(features), order)]
+    level = total.exponent.subs(x, anchor)
+    return Evaluated(level, lambda point: slope * (point - anchor), [rest, *means, *covariances])
+
+
+def _quadratic(total: LogTotal, features: Sequence[Expr], order: int, any_precision: bool) -> Evaluated:
+    x = total.variable
+    # Slopes and heights are taken at the anchor in the form given, which keeps the digits of x - mu.
+    slope = total.exponent.diff(x)
+    curvature = slope.diff(x) / 2
+    anchors = _results(quadratic_anchors.function(), slope.subs(x, 0), curvature, total.lower, total.upper)
+
+    def rise(point: Expr) -> Expr:
+        return (point - anchors[0]) * (slope.subs(x, anchors[0]) + curvature * (point - anchors[0]))
+
+    def window(anchor: Expr, lower: Expr, upper: Expr) -> list[Expr]:
+        function = quadratic_window.function(any_precision=any_precision)
+        arguments = slope.subs(x, anchor), curvature, lower - anchor, upper - anchor
+        rest, m1, m2, c11, c12, c22 = _results(function, *arguments)
+        a = [feature.diff(x).subs(x, anchor) for feature in features]
+        b = [feature.diff(x).diff(x) / 2 for feature in features]
+        means = [feature.subs(x, anchor) + a[i] * m1 + b[i] * m2 for i, feature in enumerate(features)]
+        covariances = [
+            a[i] * a[j] * c11 + (a[i] * b[j] + b[i] * a[j]) * c12 + b[i] * b[j] * c22
+            for i, j in _pairs(len(features), order)
+        ]
+        return [rest + rise(anchor), *means, *covariances]
+
+    summary = window(*anchors[:3])
+    if not (curvature.is_nonpositive or total.lower.is_infinite or total.upper.is_infinite):
+        function = merge.function(first=len(summary), second=len(summary), features=len(features))
+        summary = _results(function, *summary, *window(*anchors[3:]))
+    return Evaluated(total.exponent.subs(x, anchors[0]), rise, summary)
+
+
+def _general(total: LogTotal, features: Sequence[Expr], order: int, lowering: Lowering) -> Evaluated:
+    x, lower, upper = total.variable, total.lower, total.upper
+    varying, fixed = sp.sift(sp.Add.make_args(total.exponent), lambda term: x in term.free_symbols, binary=True)
+    exponent = sp.Add(*varying)
+    prepared = prepare(total.func(exponent, x, lower, upper), features)
+    integrand = lowering.function("integrand", prepared.parameters, prepared.results)
+    whole = isinstance(total, LogSum)
+    if whole and lower.is_Integer and upper.is_Integer and 0 <= upper - lower < SHORT:
+        function = short_sum.function(given=len(prepared.given), integrand=integrand, order=order)
+        cuts = []
+    else:
+        # A cut at 0 splits the whole line, and resolves what lies near 0 in a vast range.
+        cuts = [sp.S.Zero, *(cut for cut in prepared.cuts if cut != 0 and not cut.is_infinite)]
+        if whole:
+            cuts = [side for cut in cuts for side in (sp.ceiling(cut) - 1, sp.floor(cut))]
+            cuts = cuts if 0 in prepared.cuts else [cuts[0], *cuts[2:]]
+        parts = sp.Tuple(exponent, *features)
+        rough = any(x in part.free_symbols for part in parts.atoms(*_ROUGH)) or any(
+            power.base.is_negative and x in power.exp.free_symbols for power in parts.atoms(sp.Pow)
+        )
+        function = general_total(
+            integrand,
+            len(cuts),
+            order,
+            whole=whole,
+            smooth=not (whole and rough),
+            endless=whole and bool(lower.is_infinite or upper.is_infinite),
+            any_precision=lowering.any_precision,
+        )
+    summary = _results(function, lower, upper, *cuts, *prepared.given)
+    return Evaluated(sp.Add(*fixed), lambda point: exponent.subs(x, point), summary)
