@@ -1,4 +1,4 @@
-"""Gives Root, Peak and Crossing their `evalf`, by running the kernel's solvers in mpmath. Import it for that."""
+"""Once imported, gives Root, Peak and Crossing an `evalf` that runs the kernel's solvers in mpmath."""
 
 from __future__ import annotations
 

@@ -12,7 +12,8 @@ STEP_LIMIT = 4000
 @routine
 def horizon() -> float:
     """Return the size past which an unknown counts as infinite: 1e250 on floats."""
-    return pow(EPSILON, -16.0)
+    cube = EPSILON * EPSILON * EPSILON
+    return 1 / (cube * cube * cube * cube * cube * EPSILON)
 
 
 @routine

@@ -1,4 +1,4 @@
-"""An objective over a region, as a search sees it, and local ascent on it.
+"""An objective over a region, as a search sees it.
 
 Nothing here uses derivatives from formulas, so the objective may hold kinks, sums and other sups.
 """
@@ -13,10 +13,10 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 EPSILON = sys.float_info.epsilon
 FAR = 1e150
+_REACH = 40  # of a frame: a factor of 1e17
 _DIFFERENCE = 1e-5  # the step of central differences, in units of an unknown's local scale
 
 Point = Sequence[float]
@@ -44,6 +44,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class Landscape:
+    """`objective` gives the value and the size of its terms; `constraints` the excesses, then their sizes."""
+
     objective: Callable[[Point], Sequence[float]]
     constraints: Callable[[Point], Sequence[float]]
     equalities: tuple[bool, ...]
@@ -57,24 +59,26 @@ class Landscape:
         return [i for i, whole in enumerate(self.whole) if not whole and self.lower[i] < self.upper[i]]
 
     def clip(self, x: Point) -> tuple[float, ...]:
-        parts = zip(x, self.lower, self.upper, self.whole, strict=True)
-        inside = [
-            (min(max(float(v), low, -FAR * FAR), high, FAR * FAR), whole) for v, low, high, whole in parts
-        ]
-        return tuple(float(round(v)) if whole and v == v else v for v, whole in inside)
+        """Return the nearest finite point within the bounds that is whole where it has to be."""
+        clipped = []
+        for entry, low, high, whole in zip(x, self.lower, self.upper, self.whole, strict=True):
+            inside = min(max(float(entry), low, -FAR * FAR), high, FAR * FAR)
+            clipped.append(round(inside, 0) if whole else inside)
+        return tuple(clipped)
+
+    def excesses(self, x: Point) -> Sequence[float]:
+        return self.constraints(x)[: len(self.equalities)]
 
     def violations(self, x: Point) -> list[float]:
-        """Return the relative amount, beyond rounding, by which each constraint fails."""
-        found = self.constraints(x)
-        relative = []
-        for equality, excess, size in zip(
-            self.equalities, found, found[len(self.equalities) :], strict=False
-        ):
-            over = (abs(excess) if equality else excess) - 4 * EPSILON * size
-            relative.append(
-                0.0 if over <= 0 or excess == -math.inf else over / (size or 1) if over < math.inf else 2.0
-            )
-        return relative
+        """Return the share of its size by which each constraint fails, beyond rounding; 2 if undefined."""
+        found, shares = self.constraints(x), []
+        for j, equality in enumerate(self.equalities):
+            excess, size = abs(found[j]) if equality else found[j], found[len(self.equalities) + j]
+            if excess <= 0 or excess <= 4 * EPSILON * size < math.inf:
+                shares.append(0.0)
+            else:
+                shares.append(excess / (size or 1) if excess + size < math.inf else 2.0)
+        return shares
 
     def sample(self, x: Point) -> Sample:
         x = self.clip(x)
@@ -82,165 +86,46 @@ class Landscape:
         merit = value - EPSILON * size if math.isfinite(value) else -math.inf
         return Sample(x, sum(self.violations(x)), value, merit)
 
-    def restore(self, x: Point, scales: Point) -> tuple[float, ...]:
-        """Move the real unknowns onto the constraints that x violates, by Gauss-Newton steps."""
-        x, m = self.clip(x), len(self.equalities)
-        held = np.array(self.equalities, dtype=bool)
-        for _ in range(12):
-            violated = np.array(self.violations(x)) > 0
-            if not violated.any() or not self.moving:
-                break
-            held |= violated
-            frame = _Frame(self, x, scales)
-            excess = np.array(self.constraints(x)[:m])[held]
-            rates = frame.jacobian(lambda at: self.constraints(at)[:m], np.zeros(len(self.moving)))[held]
-            norms = np.abs(rates).max(axis=1) + 1 / FAR
-            rates, excess = rates / norms[:, None], excess / norms
-            if not np.isfinite(excess).all():
-                break
-            for _ in self.moving:  # an unknown that would leave its bounds stays, and the others make up
-                step = np.linalg.lstsq(rates, -excess, rcond=1e-12)[0]
-                stuck = ((frame.low == 0) & (step < 0)) | ((frame.high == 0) & (step > 0))
-                if not stuck.any():
-                    break
-                rates[:, stuck] = 0
-            moved = frame.point(np.arcsinh(step))
-            for _ in range(8):
-                if all(map(math.isfinite, self.constraints(moved))):
-                    break
-                step /= 4
-                moved = frame.point(np.arcsinh(step))
-            if moved == x:
-                break
-            x = moved
-        return x
 
-    def scales(self, at: Sample, guess: Point) -> list[float]:
-        """Return for each unknown a step that changes the objective by about its natural unit."""
-        unit, found = _unit(at), list(guess)
-        for i in self.moving:
-            widest = self.upper[i] - self.lower[i]
-            step = usual = min(abs(at.x[i]) or guess[i], widest)
-            small, large, factor = 0.0, math.inf, 4.0
-            for _ in range(24):
-                sides = [self.clip([*at.x[:i], at.x[i] + way, *at.x[i + 1 :]]) for way in (step, -step)]
-                changes = [abs(self.objective(side)[0] - at.value) for side in sides if side != at.x]
-                change = max((c for c in changes if c < math.inf), default=math.inf if changes else 0.0)
-                if change > 4 * unit:
-                    large = step
-                elif change >= unit / 16 or step >= min(widest, FAR):
-                    small = large = step
-                else:
-                    small = step
-                if large <= 4 * small or large <= 1e4 * EPSILON * abs(at.x[i]):
-                    break
-                step = (
-                    math.sqrt(small) * math.sqrt(large)
-                    if small and large < math.inf
-                    else step * factor
-                    if small
-                    else step / factor
-                )
-                step, factor = min(step, widest, FAR), min(factor * factor, 1e30)
-            # Where the objective levels off, an unknown is its own scale.
-            level = (change < unit / 16 and large == small) or large == math.inf
-            found[i] = min(max(usual, guess[i]), widest) if level else small or large
-        return found
-
-    def ascend(self, at: Sample, guess: Point, tolerance: float) -> Sample:
-        """Return the end of one run of SLSQP from a point where the objective is defined."""
-        scales = self.scales(at, guess)
-        frame, unit, m = _Frame(self, at.x, scales), _unit(at), len(self.equalities)
-        origin = np.zeros(len(self.moving))
-        best = [at]
-
-        def loss(x: Point) -> list[float]:
-            value, size = self.objective(x)
-            return [(at.merit - value + EPSILON * size) / unit]
-
-        def height(y: Vector) -> float:
-            (found,) = loss(frame.point(y))
-            return min(max(found, -1e30), 1e30) if math.isfinite(found) else 1e30
-
-        def excess(x: Point) -> Sequence[float]:
-            return self.constraints(x)[:m]
-
-        norms = np.abs(frame.jacobian(excess, origin)).max(axis=1, initial=0)
-        conditions = [
-            {
-                "type": kind,
-                "fun": lambda y, rows=rows: np.nan_to_num(
-                    -np.array(excess(frame.point(y)))[rows] / norms[rows],
-                    nan=-1e10,
-                    posinf=1e10,
-                    neginf=-1e10,
-                ),
-                "jac": lambda y, rows=rows: -frame.jacobian(excess, y)[rows] / norms[rows, None],
-            }
-            for kind, chosen in (("eq", self.equalities), ("ineq", np.logical_not(self.equalities)))
-            if (rows := np.flatnonzero(np.logical_and(chosen, norms > 0))).size
-        ]
-        path = []
-        result = minimize(
-            height,
-            origin,
-            jac=lambda y: frame.jacobian(loss, y)[0],
-            method="SLSQP",
-            bounds=list(zip(frame.low, frame.high, strict=True)),
-            constraints=conditions,
-            callback=lambda y: path.append(y.copy()),
-            options={"ftol": tolerance, "maxiter": 60},
-        )
-        # A run that ends badly may have passed a good point.
-        for y in [result.x] if result.success else [result.x, *path[::-4]]:
-            if np.isfinite(y).all():
-                best.append(self.sample(self.restore(frame.point(y), scales)))
-        return min((sample for sample in best if sample.merit > -math.inf), key=lambda sample: sample.rank)
+def with_entry(x: Point, i: int, entry: float) -> list[float]:
+    return [*x[:i], entry, *x[i + 1 :]]
 
 
-def _unit(at: Sample) -> float:
-    return max(1.0, abs(at.value) / 100)
-
-
-class _Frame:
+class Frame:
     """Coordinates y with x = centre + scale·sinh(y): linear near the centre, geometric far from it."""
 
     def __init__(self, landscape: Landscape, centre: Point, scales: Point) -> None:
         self.landscape, self.centre, self.scales = landscape, centre, scales
+        self.origin = np.zeros(len(landscape.moving))
         self.low, self.high = (
-            np.clip([math.asinh((bound[i] - centre[i]) / scales[i]) for i in landscape.moving], -40, 40)
+            [_within_reach(math.asinh((bound[i] - centre[i]) / scales[i])) for i in landscape.moving]
             for bound in (landscape.lower, landscape.upper)
         )
 
     def point(self, y: Vector) -> tuple[float, ...]:
+        """Return x, which is exactly on any bound that y has reached."""
         x, lower, upper = list(self.centre), self.landscape.lower, self.landscape.upper
         for i, offset, low, high in zip(self.landscape.moving, y.tolist(), self.low, self.high, strict=True):
-            if offset <= low + 1e-15 and low > -40:
+            if offset <= low + 1e-15 and low > -_REACH:
                 x[i] = lower[i]
-            elif offset >= high - 1e-15 and high < 40:
+            elif offset >= high - 1e-15 and high < _REACH:
                 x[i] = upper[i]
             else:
-                x[i] = min(
-                    max(x[i] + self.scales[i] * math.sinh(min(max(offset, -40), 40)), lower[i]), upper[i]
-                )
+                x[i] = min(max(x[i] + self.scales[i] * math.sinh(_within_reach(offset)), lower[i]), upper[i])
         return tuple(x)
 
     def jacobian(self, f: Callable[[Point], Sequence[float]], y: Vector) -> Vector:
-        """Return df/dy by differences, which are one-sided at a bound or where f is undefined."""
+        """Return df/dy by differences, which are short or one-sided at a bound and where f is undefined."""
         x, lower, upper = self.point(y), self.landscape.lower, self.landscape.upper
         columns = []
         for i, offset in zip(self.landscape.moving, y.tolist(), strict=True):
-            rate = self.scales[i] * math.cosh(min(abs(offset), 40))
+            rate = self.scales[i] * math.cosh(_within_reach(offset))
             step = max(_DIFFERENCE * rate, 64 * EPSILON * abs(x[i]))
             near = step / 1000 + 8 * EPSILON * abs(x[i])
-            for a, b in (
-                (x[i] - step, x[i] + step),
-                (x[i] - near, x[i] + near),
-                (x[i], x[i] + near),
-                (x[i] - near, x[i]),
-            ):
+            for back, ahead in (step, step), (near, near), (0, near), (near, 0):
+                a, b = x[i] - back, x[i] + ahead
                 if lower[i] <= a < b <= upper[i]:
-                    ends = zip(f([*x[:i], a, *x[i + 1 :]]), f([*x[:i], b, *x[i + 1 :]]), strict=True)
+                    ends = zip(f(with_entry(x, i, a)), f(with_entry(x, i, b)), strict=True)
                     column = [(at_b - at_a) * (rate / (b - a)) for at_a, at_b in ends]
                     if all(map(math.isfinite, column)):
                         break
@@ -248,3 +133,7 @@ class _Frame:
                 column = [0.0] * len(f(x))
             columns.append(column)
         return np.array(columns).T
+
+
+def _within_reach(offset: float) -> float:
+    return min(max(offset, -_REACH), _REACH)

@@ -8,7 +8,8 @@ import random
 
 import numpy as np
 
-from symtrunc.kernel.solvers.landscape import EPSILON, FAR, Landscape, Point, Sample
+from symtrunc.kernel.solvers.ascent import ascend, restore
+from symtrunc.kernel.solvers.landscape import EPSILON, FAR, Landscape, Point, Sample, with_entry
 
 _POINTS_PER_UNKNOWN = 64
 _RESTORED = 24  # infeasible points that are moved onto the constraints, when few are feasible
@@ -17,7 +18,7 @@ _ROUNDS = 40
 
 
 def maximise(landscape: Landscape, start: Point) -> tuple[Point, float]:
-    """Return the best point found and its value: -inf if none is feasible, NaN if the ascent never settles."""
+    """Return the best point found and its value: -inf if none is feasible, NaN if no ascent settles."""
     nowhere = [math.nan] * len(start)
     bounds = list(zip(landscape.lower, landscape.upper, strict=True))
     if any(
@@ -32,10 +33,8 @@ def maximise(landscape: Landscape, start: Point) -> tuple[Point, float]:
         found = [_settle(landscape, sample, scales, 1e-9)[0] for sample in _starts(pool)]
         if not any(sample.counts for sample in found):
             values = [sample.value for sample in pool if sample.violation == 0]
-            return nowhere, next(
-                (value for value in (math.inf, -math.inf) if value in values),
-                math.nan if values else -math.inf,
-            )
+            known = [value for value in values if not math.isnan(value)]
+            return nowhere, max(known, default=math.nan if values else -math.inf)
         best, settled = _polish(landscape, min(found, key=lambda sample: sample.rank), scales)
         if _is_unbounded(landscape, best):
             return best.x, math.inf
@@ -73,7 +72,7 @@ def _pool(landscape: Landscape, centre: Point, scales: Point) -> list[Sample]:
     for sample in itertools.islice(
         dict.fromkeys(chosen), _RESTORED if feasible < _RESTORED else _RESTORED // 4
     ):
-        pool.append(landscape.sample(landscape.restore(sample.x, _sizes(sample.x, scales))))
+        pool.append(restore(landscape, sample.x, _sizes(sample.x, scales)))
     return pool
 
 
@@ -96,18 +95,18 @@ def _starts(pool: list[Sample]) -> list[Sample]:
 
 
 def _explore(landscape: Landscape, best: Sample, scales: Point) -> Sample:
-    """Try the long moves that no local slope suggests: to a bound, to the other sign, to another magnitude."""
+    """Try the long moves that no slope suggests: to a bound, to the other sign, to another magnitude."""
 
     def better(x: Point) -> Sample | None:
-        trial = landscape.sample(landscape.restore(x, _sizes(x, scales)))
+        trial = restore(landscape, x, _sizes(x, scales))
         return trial if _gains(best, trial, 1e-14) else None
 
     k = len(best.x)
     for i in range(k):
         for rival in (landscape.lower[i], landscape.upper[i], -best.x[i]):
             if math.isfinite(rival) and rival != best.x[i]:
-                best = better([*best.x[:i], rival, *best.x[i + 1 :]]) or best
-    for powers in (*np.eye(k).tolist(), [1] * k):
+                best = better(with_entry(best.x, i, rival)) or best
+    for powers in np.vstack([np.eye(k), np.ones(k)]).tolist():
         for factor in (4.0, 0.25):
             while trial := better([x * factor**power for x, power in zip(best.x, powers, strict=True)]):
                 best, factor = trial, min(max(factor * factor, 1e-16), 1e16)
@@ -158,7 +157,7 @@ def _fit(landscape: Landscape, at: Sample, scales: Point, tolerance: float) -> t
     if not landscape.moving or at.merit == -math.inf:
         return at, True
     for _ in range(_ROUNDS):
-        at, before = landscape.ascend(at, scales, tolerance), at
+        at, before = ascend(landscape, at, scales, tolerance), at
         if not _gains(before, at, 100 * tolerance):
             return at, True
     return at, False
@@ -178,8 +177,8 @@ def _is_unbounded(landscape: Landscape, best: Sample) -> bool:
         ends = [
             end for end in (landscape.lower[i], landscape.upper[i]) if abs(x - end) <= 1e-11 * abs(x) + 1e-140
         ]
-        singular = [end for end in ends if not landscape.sample([*best.x[:i], end, *best.x[i + 1 :]]).counts]
+        singular = [end for end in ends if not landscape.sample(with_entry(best.x, i, end)).counts]
         for back in [x / 1024] * (abs(x) > 1e140) + [end + 1024 * (x - end) for end in singular]:
-            if best.value - landscape.sample([*best.x[:i], back, *best.x[i + 1 :]]).value > 0.01:
+            if best.value - landscape.sample(with_entry(best.x, i, back)).value > 0.01:
                 return True
     return False

@@ -40,7 +40,7 @@ def replace_roots(expressions: Sequence[Expr], lowering: Lowering) -> list[Expr]
         )
         return function, [replace(sp.sympify(argument)) for argument in arguments]
 
-    def invoke(node: Implicit) -> Invoke:
+    def invoke(node: Implicit) -> Expr:
         if isinstance(node, Crossing):
             return Invoke(*solver(node))
         problem = node.optimisation
@@ -134,4 +134,5 @@ class _Builder:
         reason = f"a sup needs a global search over {', '.join(x.name for x in problem.unknowns)}"
         variables = tuple(Variable(f"argument{i}") for i in range(len(arguments)))
         opaque = Opaque(search, reason, tuple(callees))
-        return Function("search", variables, ("real",) * (len(unknowns) + 1), (), opaque=opaque), arguments
+        types = tuple(variable.type for variable in variables[: len(unknowns) + 1])
+        return Function("search", variables, types, (), opaque=opaque), arguments

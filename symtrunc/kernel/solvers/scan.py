@@ -184,7 +184,7 @@ def scan(
     slope: Callable[..., float] | None,
     whole: bool,
 ) -> tuple[float, float]:
-    """Return the maximiser and the sup on [lower, upper]. `slope`, if there is one, polishes the maximiser."""
+    """Return the maximiser and the sup on [lower, upper]. Any `slope` polishes the maximiser."""
     if is_empty(lower, upper) or (whole and lower > upper):
         return nan, -inf
     upper = max(lower, upper)
@@ -210,15 +210,14 @@ def scan(
 
     # Where nothing is lost by going much nearer to an open end, the sup is the limit there.
     end = upper if x > start else lower
-    if isinf(end) and abs(x) > _SPAN / 1e10 * (abs(start) if start != 0 else 1.0):
-        if merit - _rank(x / 1024, *given, measure=measure)[1] > 1e-6:
-            return end, inf
+    outermost = isinf(end) and abs(x) > _SPAN / 1e10 * (abs(start) if start != 0 else 1.0)
+    if outermost and merit - _rank(x / 1024, *given, measure=measure)[1] > 1e-6:
+        return end, inf
     probe = start + 1024 * (x - start) if isinf(end) else end + (x - end) / 1024
     if x != start and (isinf(end) or not whole):
         violation, beyond, size = measure(probe, *given)
-        if (violation == 0 and EPSILON * size < 1e-3 and beyond >= value - negligible(4 * size)) or touching(
-            x, end
-        ):
+        holds_up = violation == 0 and EPSILON * size < 1e-3 and beyond >= value - negligible(4 * size)
+        if holds_up or touching(x, end):
             return end, value
 
     if slope is not None:

@@ -55,7 +55,19 @@ class Template:
         elif isinstance(node, Implicit | OverRange):
             return node.xreplace({symbol: self.of(symbol, bound) for symbol in sp.ordered(node.free_symbols)})
         parts = node.args
-        if node.is_Add or node.is_Mul:
-            fixed = [part for part in parts if not part.free_symbols & varying]
-            parts = (node.func(*fixed), *(part for part in parts if part.free_symbols & varying))
+        if node.is_Add:
+            # x·s - x·m is x·(s - m), whose cancellation is then done once, with care.
+            weights: dict[Expr, Expr] = {}
+            for weight, rest in (_split(term, varying) for term in parts):
+                weights[rest] = weights.get(rest, sp.S.Zero) + weight
+            return sp.Add(*(self.of(w, bound) * self.of(rest, bound) for rest, w in weights.items()))
+        if node.is_Mul:
+            weight, rest = _split(node, varying)
+            parts = (weight, *sp.Mul.make_args(rest))
         return node.func(*(self.of(part, bound) for part in parts))
+
+
+def _split(term: Expr, varying: frozenset[Symbol]) -> tuple[Expr, Expr]:
+    """Return the product of a term's fixed factors, and that of the others."""
+    moving, fixed = sp.sift(sp.Mul.make_args(term), lambda f: bool(f.free_symbols & varying), binary=True)
+    return sp.Mul(*fixed), sp.Mul(*moving)

@@ -97,7 +97,7 @@ def test_both_natural_parameters_of_a_cut_normal(linear, square, scale):
     found = cut_normal()((-1 - mean) * scale, (1 - mean) * scale, variance * scale**2)
     peak = linear * mean + square * (variance + mean**2) - total - math.log(scale)
     assert found[2] == pytest.approx(float(peak), abs=1e-11)
-    assert found[1] * scale**2 == pytest.approx(square, rel=1e-6, abs=1e-12)
+    assert found[1] * scale**2 == pytest.approx(square, rel=1e-9, abs=1e-12 / float(variance))
 
 
 @cache
