@@ -1,0 +1,183 @@
+"""Rewrites that keep the digits of small results."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import lru_cache
+from itertools import product
+from math import log, log1p, nan
+from typing import NamedTuple
+
+import sympy as sp
+from sympy import Expr
+
+from symtrunc.derivation.implicit import XLogY
+from symtrunc.kernel.routine import routine
+
+_LARGEST_WHOLE = 2**53
+_LONGEST_EXPANSION = 60  # operations
+
+
+class Expm1(sp.Function):  # type: ignore[misc]
+    """exp(x) - 1."""
+
+
+class Ratio(NamedTuple):
+    """The argument of a log as top/bottom, and top - bottom with what cancels taken out by hand."""
+
+    top: Expr
+    bottom: Expr
+    excess: Expr
+
+
+@routine
+def log_ratio(top: float, bottom: float, excess: float) -> float:
+    """log(top/bottom), where excess is top - bottom: right near 1 and near 0."""
+    relative = excess / bottom
+    return log1p(relative) if relative > -0.5 else log(top / bottom)
+
+
+@routine
+def unless_cancelled(total: float, size: float) -> float:
+    """A sum whose terms have total size `size`, or NaN if it has lost ten bits."""
+    return nan if abs(total) < size / 1024.0 else total
+
+
+def split_constant(expression: Expr, kind: type[Expr]) -> tuple[Expr, Expr]:
+    """Return the numeric part of a sum or product (`kind` is Add or Mul), and the rest."""
+    parts = kind.make_args(expression)
+    constants = [part for part in parts if part.is_number]
+    if not constants:
+        return kind.identity, expression
+    return kind(*constants), kind._from_args([part for part in parts if not part.is_number])
+
+
+@lru_cache(maxsize=4096)
+def primitive(total: Expr) -> tuple[Expr, Expr]:
+    """Write a sum as factor · sum, so that its rational multiples all share the second."""
+    varying = split_constant(total, sp.Add)[1]
+    if varying.is_number:
+        return sp.S.One, total
+    terms = sp.Add.make_args(varying)
+    factor = abs(terms[0].as_coeff_Mul(rational=True)[0]) if len(terms) == 1 else varying.primitive()[0]
+    if any(abs(term.as_coeff_Mul(rational=True)[0] / factor) > _LARGEST_WHOLE for term in terms):
+        factor = sp.S.One
+    if varying.could_extract_minus_sign():
+        factor = -factor
+    return factor, sp.Add(*(term / factor for term in sp.Add.make_args(total)))
+
+
+@lru_cache(maxsize=4096)
+def ratio(argument: Expr) -> Ratio:
+    if argument.is_Add and sp.S.One in argument.args:
+        top, bottom = (argument - 1).as_numer_denom()
+        if not bottom.is_number:
+            return Ratio(top + bottom, bottom, top)
+    top, bottom = argument.as_numer_denom()
+    if bottom.is_number:
+        top, bottom = argument, sp.S.One
+    scale, bottom = bottom.as_content_primitive()
+    top /= scale
+    return Ratio(top, bottom, _shortest(top - bottom))
+
+
+def _shortest(difference: Expr) -> Expr:
+    """Multiply out where that makes terms cancel or leaves a linear form."""
+    if sp.count_ops(difference) > _LONGEST_EXPANSION:
+        return difference
+    expanded = sp.expand_mul(difference, deep=False)
+    linear = all(is_linear(term) for term in sp.Add.make_args(expanded))
+    return expanded if linear or sp.count_ops(expanded) <= sp.count_ops(difference) else difference
+
+
+def is_linear(term: Expr) -> bool:
+    """Say whether a term is a number, or a number times a symbol."""
+    return bool(split_constant(term, sp.Mul)[1].is_Atom)
+
+
+@lru_cache(maxsize=4096)
+def pair_terms(total: Expr) -> Expr:
+    """Turn c·log(a) - c·log(b) into c·log(a/b), and c·exp(a) - c into c·expm1(a)."""
+    terms = list(sp.Add.make_args(total))
+    logs: dict[Expr, list[tuple[Expr, Expr]]] = defaultdict(list)
+    for term in tuple(terms):
+        for factor in sp.Mul.make_args(term):
+            if isinstance(factor, sp.log):
+                logs[term / factor].append((term, factor.args[0]))
+            elif isinstance(factor, sp.exp) and not factor.is_number and {term, -term / factor} <= set(terms):
+                terms.remove(-term / factor)
+                terms[terms.index(term)] = term / factor * Expm1(factor.args[0])
+    for weight in [weight for weight in logs if not weight.could_extract_minus_sign()]:
+        above, below = ([log for log in logs[side] if log[0] in terms] for side in (weight, -weight))
+        varying = [[log for log in side if not log[1].is_number][:1] for side in (above, below)]
+        constant = [[log for log in side if log[1].is_number] for side in (above, below)]
+        above, below = varying[0] + constant[0], varying[1] + constant[1]
+        # Two varying logs at most: a longer product could overflow.
+        if any(varying) and len(above + below) > 1:
+            terms = [term for term in terms if term not in dict(above + below)]
+            top, bottom = (sp.Mul(*(argument for _, argument in side)) for side in (above, below))
+            terms.append(weight * sp.log(top / bottom) if varying[0] else -weight * sp.log(bottom / top))
+    return sp.Add(*terms)
+
+
+def small_factor(term: Expr) -> Expr | None:
+    """Return the sum whose zero is that of a log in this term, if there is one."""
+    for factor in sp.Mul.make_args(term):
+        if isinstance(factor, sp.log | XLogY) and not factor.args[-1].is_number:
+            excess = ratio(factor.args[-1]).excess
+            sums = [part for part in sp.Mul.make_args(excess) if part.is_Add and not part.is_number]
+            return primitive(sums[0])[1] if len(sums) == 1 else None
+    return None
+
+
+@lru_cache(maxsize=4096)
+def group_terms(total: Expr) -> tuple[Expr, ...]:
+    """Return a sum's terms, with those that add up to a log's small factor as one, as in d - log1p(d).
+
+    The factor is then rounded once, and its error cancels with it.
+    """
+    terms = sorted(sp.Add.make_args(total), key=lambda term: (term.is_number, not is_linear(term)))
+    for factor, term in product(filter(None, map(small_factor, terms)), terms):
+        pieces = sp.Add.make_args(factor)
+        weight = term / next(piece for piece in pieces if not piece.is_number)
+        group = [weight * piece for piece in pieces]
+        if len(group) < len(terms) and set(group) <= set(terms):
+            rest = [other for other in terms if other not in group]
+            return (sp.Mul(weight, factor, evaluate=False) if weight != 1 else factor, *rest)
+    constant, varying = split_constant(total, sp.Add)
+    ordered = sorted(sp.Add.make_args(varying), key=lambda term: not is_linear(term))
+    return (*ordered, constant) if constant != 0 else tuple(ordered)
+
+
+def is_backward_stable(terms: tuple[Expr, ...]) -> bool:
+    """Say whether adding these terms errs by no more than rounding their inputs would."""
+    curved = [term for term in terms if not is_linear(term)]
+    if not curved:
+        return True
+    if len(curved) == 1:
+        # Each other term is an input of its own, and together they are as large as the curved one.
+        return all(term.free_symbols - curved[0].free_symbols for term in terms if is_linear(term))
+    shared = next(filter(None, map(small_factor, terms)), None)
+    return shared is not None and all(
+        small_factor(term) == shared or shared in sp.Mul.make_args(term) for term in terms
+    )
+
+
+def without_overflow(argument: Expr) -> Expr | None:
+    """Rewrite log(a·exp(x) + b·exp(y)) with the larger exponential taken out."""
+    if not argument.is_Add:
+        return None
+    weights: dict[Expr, Expr] = defaultdict(lambda: sp.S.Zero)
+    for term in argument.args:
+        powers = [part for part in sp.Mul.make_args(term) if isinstance(part, sp.exp) and not part.is_number]
+        weights[sp.Add(*(power.args[0] for power in powers))] += term / sp.Mul(*powers)
+    if len(weights) != 2:
+        return None
+    (x, a), (y, b) = weights.items()
+    return sp.Piecewise(
+        (x + SafeLog(a + b * sp.exp(y - x)), x >= y), (y + SafeLog(a * sp.exp(x - y) + b), True)
+    )
+
+
+class SafeLog(sp.Function):  # type: ignore[misc]
+    """A log whose argument cannot overflow."""
