@@ -1,0 +1,116 @@
+"""Criteria (a) and (b) of §5: compact, disjoint sets of proper interior points, and by (d) their subsets.
+
+That a criterion holds is proved. Its constants are extremes over the sets, and those are numerical.
+"""
+
+from collections.abc import Sequence
+
+import sympy as sp
+from sympy import Expr, Symbol
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.bayes.canonical import Canonical
+from symtrunc.bayes.verdict import Testability
+from symtrunc.derivation.facts import Facts
+from symtrunc.derivation.integrals import OverRange
+from symtrunc.derivation.normaliser.conditions import defined
+from symtrunc.model.conditions import excess, pieces
+
+_BOX = 10**30
+_JUMPS = (sp.floor, sp.ceiling, sp.Piecewise, sp.sign)
+
+
+def _closed(piece: Sequence[Relational]) -> list[Relational]:
+    return [relation if isinstance(relation, sp.Eq) else excess(relation) <= 0 for relation in piece]
+
+
+def _interior(condition: Boolean) -> Boolean:
+    weak = condition.atoms(sp.Le, sp.Ge, sp.Eq)
+    return condition.xreplace(
+        {part: sp.false if isinstance(part, sp.Eq) else excess(part) < 0 for part in weak}
+    )
+
+
+def _is_continuous(expression: Expr, facts: Facts) -> bool:
+    return not expression.has(*_JUMPS) and facts.implies(defined(expression))
+
+
+def _is_one_to_one(keys: Sequence[Expr], parameters: Sequence[Symbol], facts: Facts) -> bool:
+    """Whether the keys determine the parameters, on a convex set.
+
+    A key that is monotone in the one parameter still unknown gives it. So do equations that are linear in all
+    the unknown ones, once logs and denominators are cleared, if their determinant is never 0.
+    """
+    unknown = set(parameters)
+    for _ in parameters:
+        for key in keys:
+            if len(left := key.free_symbols & unknown) == 1 and facts.sign(key.diff(*left)):
+                unknown -= left
+    order, rows = list(sp.ordered(unknown)), []
+    for key in (key for key in keys if key.has(*order)):
+        merged = sp.logcombine(key, force=True)
+        inner = merged.args[0] if isinstance(merged, sp.log) else key
+        top, bottom = sp.together(inner).as_numer_denom()
+        if all(part.is_polynomial(*order) and sp.total_degree(part, *order) <= 1 for part in (top, bottom)):
+            rows.append([top.diff(symbol) - inner * bottom.diff(symbol) for symbol in order])
+    if not order or len(rows) < len(order):
+        return not order
+    return bool(facts.sign(sp.factor(sp.Matrix(rows[: len(order)]).det())))
+
+
+def _is_proper(canonical: Canonical, index: int, facts: Facts) -> bool:
+    """Whether T comes up to θ: b rises with θ, or the point where T = θ lies inside the rest of the support."""
+    setting, family = canonical.setting, canonical.setting.family
+    if not family.integers.isdisjoint(family.observation):
+        return False
+    if not canonical.b.has(OverRange, *_JUMPS, sp.Max, sp.Min):
+        return facts.sign(canonical.declared(canonical.b.diff(canonical.theta[index]))) == 1
+    x, *others = family.observation
+    gaps = [setting.fixed(cut - theta) for theta, cut in family.T.items()]
+    gap = gaps.pop(index)
+    if others or not gap.diff(x).is_number:
+        return False
+    rest = sp.And(_interior(setting.fixed(family.sample_space)), *(other < 0 for other in gaps))
+    return facts.implies(rest.xreplace({x: -gap.subs(x, 0) / gap.diff(x)}))
+
+
+def by_compactness(canonical: Canonical) -> Testability | None:
+    setting = canonical.setting
+    parameters, keys = setting.family.parameters, [*setting.theta, *setting.eta]
+    if not setting.family.integers.isdisjoint(parameters):
+        return None
+    sets = [
+        [_closed(piece) for piece in pieces(hypothesis & setting.support) if not Facts(*piece).refutes()]
+        for hypothesis in setting.hypotheses
+    ]
+    every = [Facts(*piece) for piece in (*sets[0], *sets[1])]
+    bounded = all(
+        facts.implies(side * symbol <= _BOX) for facts in every for symbol in parameters for side in (1, -1)
+    )
+    if (
+        not bounded
+        or not all(sets)
+        or not all(Facts(*one).refutes(*other) for one in sets[0] for other in sets[1])
+    ):
+        return None
+    for facts, piece in zip(every, (*sets[0], *sets[1]), strict=True):
+        if not all(_is_continuous(part, facts) for part in (*keys, *map(excess, piece))):
+            return None
+        if not facts.implies(canonical.declared(_interior(canonical.domain))):
+            return None
+        if not all(_is_proper(canonical, index, facts) for index in range(len(setting.theta))):
+            return None
+    # What is linear and holds on every piece holds on their convex hull.
+    stated = {relation for piece in (*pieces(setting.support), *sets[0], *sets[1]) for relation in piece}
+    linear = [
+        part
+        for part in sp.ordered(stated)
+        if all(excess(part).diff(symbol).is_number for symbol in parameters)
+    ]
+    hull = Facts(*(part for part in linear if all(facts.implies(part) for facts in every)))
+    if not all(_is_continuous(key, hull) for key in keys) or not _is_one_to_one(keys, parameters, hull):
+        return None
+    from symtrunc.bayes.images import nearest_image_test
+
+    return nearest_image_test(canonical, sets)

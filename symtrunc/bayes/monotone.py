@@ -1,0 +1,158 @@
+"""Testability of unions of intervals, bounded or not, where one statistic has a monotone likelihood ratio.
+
+The statistic's law then grows with the parameter, so every error is largest at an end that faces the other
+hypothesis.
+"""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import Any
+
+import sympy as sp
+from sympy import Expr
+
+from symtrunc.bayes.canonical import Canonical
+from symtrunc.bayes.cuts import decompose
+from symtrunc.bayes.sample import exact_statistics
+from symtrunc.bayes.setting import Setting
+from symtrunc.bayes.verdict import Outcome, Testability, size_above
+from symtrunc.derivation.facts import Facts
+from symtrunc.derivation.integrals import OverRange
+
+_DIGITS = 30
+
+
+@dataclass(frozen=True)
+class _Thresholds:
+    """Accepts the hypothesis of the stretch between thresholds that the statistic falls in."""
+
+    setting: Setting
+    thresholds: tuple[float, ...]
+    lowest: int
+
+    def __call__(self, data: Any) -> Outcome:
+        _, s, m = exact_statistics(self.setting, data)
+        (statistic,) = *s, *m
+        return "H1" if (self.lowest + bisect_left(self.thresholds, float(statistic))) % 2 else "H0"
+
+
+def _stretches(setting: Setting) -> list[tuple[int, Expr, Expr]]:
+    """(hypothesis, lower end, upper end) for each run of one hypothesis along the line of the parameter."""
+    (parameter,) = setting.family.parameters
+    whole = parameter in setting.family.integers
+    sets = [hypothesis & setting.support for hypothesis in setting.hypotheses]
+    polynomials = [entry for region in sets for entry in decompose(region, [], [], [parameter])[1][0]]
+    roots = {
+        root
+        for entry in polynomials
+        for root in ([-entry[1] / entry[0]] if len(entry) == 2 else sp.Poly(entry, parameter).real_roots())
+    }
+    cuts = sorted({end(root) for root in roots for end in (sp.floor, sp.ceiling)} if whole else roots)
+    cells = [(cut, cut, cut) for cut in cuts]
+    for lower, upper in pairwise([-sp.oo, *cuts, sp.oo]):
+        within = (
+            upper - 1
+            if lower.is_infinite
+            else lower + 1
+            if whole or upper.is_infinite
+            else (lower + upper) / 2
+        )
+        if lower < within < upper:
+            cells.append((within, lower + int(whole), upper - int(whole)))
+    members = [
+        (index, lower, upper)
+        for within, lower, upper in sorted(cells, key=lambda cell: cell[0])
+        for index, region in enumerate(sets)
+        if region.xreplace({parameter: within}) == sp.true
+    ]
+    runs = [list(run) for _, run in groupby(members, key=lambda member: member[0])]
+    return [(run[0][0], run[0][1], run[-1][2]) for run in runs]
+
+
+def by_monotone_likelihood_ratio(canonical: Canonical) -> Testability | None:
+    setting = canonical.setting
+    family, natural = setting.family, [*setting.theta, *setting.eta]
+    if len(family.parameters) != 1 or len(natural) != 1:
+        return None
+    (parameter,), (key,) = family.parameters, natural
+    stretches = _stretches(setting)
+    gaps = [(left[2], right[1]) for left, right in pairwise(stretches)]
+    if not gaps or any(left >= right for left, right in gaps):
+        return None
+    hull = Facts(parameter > stretches[0][1], parameter < stretches[-1][2])
+    direction = hull.sign(key.diff(parameter))
+    if not direction or not hull.implies(setting.fixed(setting.normaliser.domain)):
+        return None
+    if direction < 0:
+        stretches, gaps = stretches[::-1], [gap[::-1] for gap in reversed(gaps)]
+    b = setting.fixed(setting.normaliser.working)
+
+    def at_ends(expression: Expr) -> list[list[Expr]]:
+        return [[expression.subs(parameter, end) for end in gap] for gap in gaps]
+
+    found = _for_maximum(at_ends(key), at_ends(b)) if family.T else None
+    if family.Y:
+        mean = b.diff(parameter) / key.diff(parameter)
+        found = _for_mean(at_ends(mean), at_ends(mean.diff(parameter) / key.diff(parameter)))
+    if found is None:
+        return None
+    thresholds, constants = found
+    statistic = "largest value of {}" if family.T else "mean of {}"
+    ends = " and ".join(f"{parameter} = {left}, {right}" for left, right in map(sorted, gaps))
+    return Testability(
+        True,
+        f"The {statistic.format(*family.T.values(), *family.Y.values())} has a monotone likelihood ratio, so a "
+        f"test that compares it with {', '.join(f'{t:.6g}' for t in thresholds)} errs most at {ends}.",
+        "monotone likelihood ratio" if len(gaps) == 1 else "monotone likelihood ratio, with (c)",
+        proved=not b.has(OverRange),
+        test=_Thresholds(setting, tuple(thresholds), stretches[0][0]),
+        **constants,
+    )
+
+
+_Found = tuple[list[float], dict[str, Any]]
+
+
+def _positive(values: list[Expr]) -> list[Expr] | None:
+    """The values as numbers, if each is positive by more than rounding or quadrature could make it."""
+    numbers = [value.evalf(_DIGITS) for value in values]
+    for value, number in zip(values, numbers, strict=True):
+        if not (number.is_Float and number._prec > 1 and number > (1e-20 if value.has(OverRange) else 0)):
+            return None
+    return numbers
+
+
+def _for_maximum(thetas: list[list[Expr]], bs: list[list[Expr]]) -> _Found | None:
+    """The maximum never passes θ, and stays under a smaller θ' with probability exp(d·(b(θ') − b(θ)))."""
+    if (rises := _positive([upper - lower for lower, upper in bs])) is None:
+        return None
+    d = size_above(sp.log(2) / min(rises))
+    epsilon = float(min(upper - lower for lower, upper in thetas))
+    constants = {"d": d, "epsilon": epsilon, "error_bound": float(sp.exp(-d * min(rises)))}
+    return [float(lower) for lower, _ in thetas], constants
+
+
+def _for_mean(means: list[list[Expr]], variances: list[list[Expr]]) -> _Found | None:
+    """Cantelli's inequality, at thresholds that are as many deviations from one end as from the other."""
+    rises = _positive([upper - lower for lower, upper in means])
+    spreads = _positive([variance for pair in variances for variance in pair])
+    if rises is None or spreads is None:
+        return None
+    deviations = [
+        (sp.sqrt(left), sp.sqrt(right)) for left, right in zip(spreads[::2], spreads[1::2], strict=True)
+    ]
+    score = min(rise / sum(pair) for rise, pair in zip(rises, deviations, strict=True))
+    sides = min(len(means), 2)  # a stretch between two others can be left on either side
+    d = size_above((2 * sides - 1) / score**2)
+    thresholds = [
+        float(lower + rise * left / (left + right))
+        for (lower, _), rise, (left, right) in zip(means, rises, deviations, strict=True)
+    ]
+    error = float(sides / (1 + d * score**2))
+    return thresholds, {
+        "d": d,
+        "epsilon": float(min(rises)),
+        "covariance_bound": float(max(spreads)),
+        "error_bound": error,
+    }

@@ -1,0 +1,34 @@
+"""`symtrunc testable`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from symtrunc.cli.options import json_option, print_json, problem_argument
+
+if TYPE_CHECKING:
+    from symtrunc.model.problem import Problem
+
+_FIELDS = ("testable", "criterion", "d", "epsilon", "covariance_bound", "error_bound", "proved", "reason")
+
+
+@click.command()
+@problem_argument
+@json_option
+def command(problem: "Problem", as_json: bool) -> None:
+    """Say whether the hypotheses are d-testable.
+
+    Where they are, the derived test is the limit of the Bayes tests as the cost of an observation goes to 0.
+    The answer is yes with a criterion and d, no with a witness, or undecided.
+    """
+    from symtrunc.bayes.testability import testability
+
+    verdict = testability(problem)
+    if not as_json:
+        click.echo(verdict)
+        return
+    witness = verdict.witness and {
+        name: {str(symbol): str(value) for symbol, value in point.items()}
+        for name, point in (("H0", verdict.witness.H0), ("H1", verdict.witness.H1))
+    }
+    print_json({name: getattr(verdict, name) for name in _FIELDS} | {"witness": witness})
