@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.bayes.canonical import Canonical
 from symtrunc.bayes.verdict import Testability
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.normaliser.conditions import defined
 from symtrunc.model.conditions import excess, pieces

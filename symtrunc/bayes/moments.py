@@ -18,7 +18,7 @@ from symtrunc.bayes.sample import observations
 from symtrunc.bayes.setting import Setting
 from symtrunc.bayes.verdict import Outcome, Testability, size_above
 from symtrunc.derivation.algebra import tidy
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.normaliser.region import ranges
 from symtrunc.model.points import points, value_at

@@ -9,7 +9,7 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.bayes.setting import Setting
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 from symtrunc.errors import ArgumentError, UnavailableError
 from symtrunc.model.conditions import pieces
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy import Expr
 
-from symtrunc.derivation.factoring import factored, factorise, gathered, size
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.factoring import factored, factorise, gathered, is_opaque, size
+from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.integrals import LogTotal
 
 _SEPARATE = (sp.log, sp.loggamma)
@@ -128,8 +128,7 @@ def is_undefined(expr: Expr) -> bool:
 
 
 def _is_separate(expr: Expr) -> bool:
-    opaque = not (expr.is_Atom or expr.is_Add or expr.is_Mul or expr.is_Pow or expr.is_Function)
-    return isinstance(expr, _SEPARATE) or (opaque and not isinstance(expr, sp.Max | sp.Min))
+    return isinstance(expr, _SEPARATE) or is_opaque(expr)
 
 
 def _linear_parts(expr: Expr) -> dict[Expr, Expr]:

@@ -11,12 +11,13 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import is_undefined, tidy
-from symtrunc.derivation.factoring import is_zero, size
-from symtrunc.derivation.facts import Facts, at_least_zero, negated, slack_of
+from symtrunc.symbolic.factoring import is_square_root, is_zero, size
+from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
 from symtrunc.derivation.implicit import Peak, Root
 from symtrunc.derivation.tasks import Candidate, Task
 
 Payload = TypeVar("Payload")
+LARGEST_TIDIED = 80
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,9 @@ class Ordering:
             signs = self.facts.given(*map(at_least_zero, kept))
             if not signs.nonnegative(slack):
                 kept.append(signs.reduced(slack))
-        found = replace(found, conditions=tuple(kept))
+        signs = self.facts.given(*map(at_least_zero, kept))
+        with_roots = [slack for slack in found.conditions if any(map(is_square_root, slack.atoms(sp.Pow)))]
+        found = replace(found, conditions=tuple(kept), restated=tuple(map(signs.cleared, with_roots)))
         return None if self.facts.refutes(*map(self.opened, found.relations)) else found
 
     def _dominates(self, first: Contender, second: Contender) -> bool:
@@ -81,7 +84,8 @@ class Ordering:
         # Within one piece the sup is continuous in m and the constants too.
         everywhere = first.piece is second.piece and not first.piece.whole.intersection(first.piece.unknowns)
         relations = first.candidate.relations + second.candidate.relations
-        if self.facts.refutes(*map(self.opened, relations)):
+        restated = tuple(map(at_least_zero, first.candidate.restated + second.candidate.restated))
+        if any(self.facts.refutes(*map(self.opened, each)) for each in (relations, restated)):
             return True
         alone = (
             self.facts.refutes(*(self.opened(r, True) for r in c.candidate.relations))
@@ -98,7 +102,8 @@ class Ordering:
         a, b = first.candidate, second.candidate
         own = self.facts.given(*a.relations)
         both = own.given(*b.relations)
-        lead = tidy(a.value - b.value, both)
+        lead = a.value - b.value
+        lead = tidy(lead, both) if size(lead) <= LARGEST_TIDIED else lead
         if both.nonnegative(lead):
             return sp.true
         absent = sp.Or(*(negated(each) for each in b.relations if not own.implies(each)))
@@ -153,6 +158,8 @@ class Ordering:
             if context.refutes(self.opened(entry.condition)):
                 continue
             condition = shortened(entry.condition, context)
+            if condition == sp.false:
+                continue
             kept.append(Entry(condition, entry.payload))
             if condition == sp.true:
                 break

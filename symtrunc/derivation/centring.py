@@ -13,8 +13,8 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import by_variable, tidy
-from symtrunc.derivation.factoring import coefficients, is_zero
-from symtrunc.derivation.facts import Facts, at_least_zero, slack_of
+from symtrunc.symbolic.factoring import coefficients, is_zero
+from symtrunc.symbolic.facts import Facts, at_least_zero, slack_of
 from symtrunc.derivation.implicit import Optimisation, Peak, Root
 from symtrunc.derivation.integrals import LogIntegral
 from symtrunc.derivation.results import Derivation, Supremum

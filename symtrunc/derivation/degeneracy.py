@@ -10,8 +10,8 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import terms_of, tidy
 from symtrunc.derivation.cases import shortened
-from symtrunc.derivation.factoring import factorise
-from symtrunc.derivation.facts import Facts, at_least_zero, slack_of
+from symtrunc.symbolic.factoring import factorise
+from symtrunc.symbolic.facts import Facts, at_least_zero, slack_of
 from symtrunc.derivation.implicit import Peak, Root
 from symtrunc.derivation.integrals import LogIntegral
 from symtrunc.derivation.setting import Setting

@@ -10,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.cases import shortened
 from symtrunc.derivation.degeneracy import unbounded
-from symtrunc.derivation.facts import Facts, UndecidedSign, at_least_zero
+from symtrunc.symbolic.facts import Facts, UndecidedSign, at_least_zero
 from symtrunc.derivation.implicit import Optimisation
 from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.normaliser import has_closed_form, normaliser
@@ -35,12 +35,13 @@ def _method(sups: Sequence[Supremum]) -> tuple[Method, bool]:
 def _derive(problem: Problem, provisos: Sequence[Boolean]) -> Derivation:
     family = problem.family
     normalised = normaliser(family, sp.And(problem.assume, *provisos), problem.constants)
+    provisos = [*provisos, normalised.provisos]
     setting = Setting(problem, normalised, Facts(problem.assume, *provisos, valued=problem.constants))
     overall = Sup(setting, setting.regions.prior)
     if not overall.contenders:
         raise HypothesisError("No sample is possible anywhere on the prior's support.")
     first, second = (Sup(setting, pieces, overall) for pieces in setting.regions.hypotheses)
-    sups = overall.result(), first.result(), second.result()
+    sups = overall.result, first.result, second.result
     infinite = sp.false
     if not family.integers.issuperset(family.observation):
         infinite = unbounded([each.candidate for each in overall.contenders], setting, overall.feasible)

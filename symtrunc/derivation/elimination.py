@@ -15,11 +15,12 @@ from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.faces import ends, may_escape, may_reach, rest_on
-from symtrunc.derivation.factoring import factorise, size
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.factoring import factorise, size
+from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.integrals import OverRange
+from symtrunc.derivation.projection import is_whole
 from symtrunc.derivation.results import Step
-from symtrunc.derivation.solving import Zero, as_polynomial, falling_root, is_affine, preimage, zero_of
+from symtrunc.derivation.solving import Zero, as_polynomial, bound_on, falling_root, is_affine, preimage, zero_of
 from symtrunc.derivation.tasks import Candidate, Declined, Solver, Task
 
 LARGEST_SLOPE = 150
@@ -72,6 +73,26 @@ def _trend(task: Task, unknown: Symbol) -> tuple[int, str] | None:
     return None if sign is None else (sign, f"ℓ {'rises' if sign > 0 else 'falls'} with {{0}}")
 
 
+def _at_tightest_bound(task: Task, unknown: Symbol, side: int, because: str, solve: Solver) -> list[Candidate]:
+    """Put a whole unknown at the Max or Min of its bounds, since branches would tie on whole data."""
+    bounds = {each: bound_on(each.slack, unknown, task.known) for each in task.on(unknown, "bound")}
+    blocking = {each: bound[1] for each, bound in bounds.items() if bound and bound[0] == -side}
+    values = blocking.values()
+    if None in bounds.values() or len(blocking) < 2:
+        raise Declined
+    if any(value.has(*task.unknowns) or not is_whole(value, task.whole) for value in values):
+        raise Declined
+    value = (sp.Max if side < 0 else sp.Min)(*values)
+    others = tuple(each for each in task.constraints if each not in blocking)
+    smaller = replace(task, constraints=others).at({unknown: value})
+    step = Step(because + ", so {0} = {1}", (unknown, value))
+    sources = {each.source for each in blocking}
+    return [
+        replace(found.extended({unknown: value}, step), within=found.within | sources, multipliers=None)
+        for found in (solve(smaller) if smaller else [])
+    ]
+
+
 def follow_trend(task: Task, solve: Solver) -> list[Candidate]:
     """Send an unknown in which the objective is monotone to the end of its range."""
     if any(each.slack.has(*task.unknowns) for each in task.of_kind("equality")):
@@ -84,6 +105,9 @@ def follow_trend(task: Task, solve: Solver) -> list[Candidate]:
         if side == 0 and not task.on(unknown, "bound", "edge"):
             free = task.at({unknown: sp.S.Zero})
             return [each.extended({unknown: sp.S.Zero}) for each in solve(free)] if free else []
+        if side and unknown in task.whole and len(task.unknowns) > 1:
+            with suppress(Declined):
+                return _at_tightest_bound(task, unknown, side, because, solve)
         for towards in [side] if side else [-1, 1]:
             with suppress(Declined):
                 return ends(task, unknown, sp.Integer(side), (towards,), solve, because)

@@ -9,8 +9,8 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import is_undefined, tidy
-from symtrunc.derivation.factoring import factorise
-from symtrunc.derivation.facts import Facts, UndecidedSign, at_least_zero
+from symtrunc.symbolic.factoring import factorise
+from symtrunc.symbolic.facts import Facts, UndecidedSign, at_least_zero
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.projection import is_whole
 from symtrunc.derivation.results import Step

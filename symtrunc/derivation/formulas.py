@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import Facts, negated
+from symtrunc.symbolic.facts import Facts, negated
 from symtrunc.derivation.implicit import Implicit, XLogY
 from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.normaliser import closed_form

@@ -11,7 +11,7 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import tidy
-from symtrunc.derivation.facts import Facts, UndecidedSign, is_strict, slack_of
+from symtrunc.symbolic.facts import Facts, UndecidedSign, is_strict, slack_of
 from symtrunc.derivation.projection import Inequality, eliminate, irredundant, is_whole, rounded
 from symtrunc.derivation.solving import zero_of
 from symtrunc.derivation.tasks import Constraint, edge

@@ -10,7 +10,7 @@ from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import terms_of
 from symtrunc.derivation.faces import rest_on
-from symtrunc.derivation.facts import at_least_zero
+from symtrunc.symbolic.facts import at_least_zero
 from symtrunc.derivation.implicit import Optimisation, Peak, Root
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.projection import Inequality, eliminate, inner_point, irredundant

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import tidy
-from symtrunc.derivation.facts import Facts, at_least_zero
+from symtrunc.symbolic.facts import Facts, at_least_zero
 from symtrunc.derivation.normaliser import Normaliser
 from symtrunc.derivation.projection import Inequality, irredundant
 from symtrunc.derivation.regions import Piece, Regions, System, solvable

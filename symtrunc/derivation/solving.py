@@ -8,8 +8,8 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import is_undefined, terms_of, tidy
-from symtrunc.derivation.factoring import coefficients, factorise, generators, is_zero
-from symtrunc.derivation.facts import Facts, at_least_zero
+from symtrunc.symbolic.factoring import coefficients, factorise, generators, is_zero
+from symtrunc.symbolic.facts import Facts, at_least_zero
 
 _INVERSES = {sp.tanh: sp.atanh, sp.atanh: sp.tanh, sp.atan: sp.tan, sp.sinh: sp.asinh, sp.asinh: sp.sinh}
 
@@ -34,7 +34,7 @@ def moving_part(expr: Expr, unknown: Symbol) -> Expr:
 
 
 def as_polynomial(expr: Expr, unknown: Symbol) -> tuple[Expr, list[Expr]] | None:
-    """Return the one function of the unknown in which an expanded expr is a polynomial, and its coefficients."""
+    """Return the one function of the unknown that expanded expr is a polynomial in, and the coefficients."""
     carriers = [each for each in generators(expr) if each.has(unknown)]
     if len(carriers) == 2 and unknown in carriers:
         carriers.remove(unknown)

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import is_undefined, tidy
-from symtrunc.derivation.facts import Facts, is_strict, slack_of
+from symtrunc.symbolic.facts import Facts, is_strict, slack_of
 from symtrunc.derivation.projection import Inequality, eliminate, irredundant, is_whole, rounded
 from symtrunc.derivation.regions import System, solvable
 from symtrunc.derivation.results import Spread

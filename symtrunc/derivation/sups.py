@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import groupby
 
 import sympy as sp
@@ -13,14 +14,14 @@ from sympy.logic.boolalg import Boolean
 from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.candidates import candidates
 from symtrunc.derivation.cases import Contender, Entry, Ordering, shortened
-from symtrunc.derivation.facts import at_least_zero, negated
+from symtrunc.symbolic.facts import at_least_zero, negated
 from symtrunc.derivation.regions import Piece
 from symtrunc.derivation.results import Case, Supremum
 from symtrunc.derivation.setting import Setting
 from symtrunc.derivation.tasks import Task
 from symtrunc.derivation.writing import written
 
-MOST_FLAT_CASES = 24
+MOST_FLAT_CASES = 8
 
 
 class Sup:
@@ -54,6 +55,7 @@ class Sup:
             for each in self.contenders
         )
 
+    @cached_property
     def result(self) -> Supremum:
         setting, cases = self.setting, []
         for entry in self.entries:
@@ -85,14 +87,23 @@ def _widest(tasks: list[Task]) -> list[Task]:
     return tasks
 
 
+def _gap_of_piecewise(overall: Sup, tested: Sup) -> tuple[tuple[Expr, Boolean], ...]:
+    """Leave the gap as a difference of two case lists, where pairing the cases would give too many."""
+    pairs = list(zip(tested.entries, tested.result.cases, strict=True))
+    inside = sp.Or(*(case.condition for entry, case in pairs if entry.payload.outright))
+    outside = [case for entry, case in pairs if not entry.payload.outright]
+    first, second = (
+        sp.Piecewise(*((case.value, case.condition) for case in cases)) for cases in (overall.result.cases, outside)
+    )
+    return (*([(sp.S.Zero, inside)] if inside != sp.false else []), (first - second, sp.true))
+
+
 def gap(overall: Sup, tested: Sup) -> tuple[tuple[Expr, Boolean], ...]:
     """Subtract one sup from the other, case by case."""
     setting, ordering = tested.setting, tested.ordering
-    if sum(not each.payload.outright for each in tested.entries) * len(overall.entries) > MOST_FLAT_CASES:
-        first, second = (
-            sp.Piecewise(*((c.value, c.condition) for c in s.result().cases)) for s in (overall, tested)
-        )
-        return ((first - second, sp.true),)
+    pairs = sum(not each.payload.outright for each in tested.entries) * len(overall.entries)
+    if pairs > MOST_FLAT_CASES:
+        return _gap_of_piecewise(overall, tested)
     entries: list[Entry[Expr]] = []
     context = ordering.facts
     for entry in tested.entries:

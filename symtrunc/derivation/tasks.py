@@ -12,7 +12,7 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import is_undefined, tidy
-from symtrunc.derivation.facts import Facts, at_least_zero
+from symtrunc.symbolic.facts import Facts, at_least_zero
 from symtrunc.derivation.results import Step
 
 
@@ -51,7 +51,8 @@ class Candidate:
 
     The conditions also hold what a local maximum needs. `active` are the sources of the constraints that it
     rests on; with `best_on_face`, no point that rests on those and meets `within` is better. `multipliers`
-    are Lagrange's, by source, where they are known.
+    are Lagrange's, by source, where they are known. `restated` are the conditions in other forms, which may
+    be easier to reason from.
     """
 
     point: Mapping[Symbol, Expr]
@@ -62,6 +63,7 @@ class Candidate:
     best_on_face: bool = True
     multipliers: Mapping[Expr, Expr] | None = field(default_factory=dict)
     steps: tuple[Step, ...] = ()
+    restated: tuple[Expr, ...] = ()
 
     @property
     def relations(self) -> tuple[Boolean, ...]:

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import slack_of
+from symtrunc.symbolic.facts import slack_of
 
 POINTS = 4000
 ROUNDS = 40

@@ -10,8 +10,8 @@ from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import terms_of
-from symtrunc.derivation.factoring import factored, factorise, gathered, size
-from symtrunc.derivation.facts import Facts, is_strict, slack_of
+from symtrunc.symbolic.factoring import factored, factorise, gathered, generators, is_square_root, size
+from symtrunc.symbolic.facts import Facts, is_strict, slack_of
 from symtrunc.derivation.implicit import XLogY
 
 
@@ -53,11 +53,32 @@ def _one_plus(argument: Expr) -> Expr:
     return 1 + excess / bottom if size(excess) <= size(top) + 1 else argument
 
 
+def _rationalised(expr: Expr, facts: Facts) -> Expr:
+    """Clear a square root from the denominator, where that is shorter."""
+    for factor, power in factorise(expr)[1]:
+        roots = [each for each in generators(factor) if is_square_root(each)]
+        if power < 0 and factor.is_Add and len(roots) == 1:
+            conjugate = factor.xreplace({roots[0]: -roots[0]})
+            norm = factored(sp.expand_mul(factor * conjugate))
+            if facts.sign(norm):
+                held = sp.Dummy()
+                top = (sp.numer(factored(expr)) * conjugate**-power).xreplace({roots[0]: held})
+                top = sp.expand(top).xreplace({held: roots[0]})
+                other = factored(top * norm**power / factored(sp.denom(factored(expr)) * factor**power))
+                return min(expr, other, key=size)
+    return expr
+
+
 def written(value: Expr, always: Facts, generic: Facts, gap: bool = False) -> Expr:
-    """Gather the logs of a tidy value into few, keeping 0 · log 0 = 0 at the edges of the statistics' range."""
+    """Gather the logs of a tidy value into few, keeping 0 · log 0 = 0 where a statistic is at its edge."""
     terms = terms_of(value)
-    logs = {term.args[0]: weight for term, weight in terms.items() if isinstance(term, sp.log)}
-    rest = sp.Add(*(weight * term for term, weight in terms.items() if not isinstance(term, sp.log)))
+    # A log that recurs inside another is a statistic, such as log(min x), and belongs with the plain terms.
+    inner = {term for term in terms if any(other != term and other.has(term) for other in terms if other.is_Function)}
+    logs = {term.args[0]: weight for term, weight in terms.items() if isinstance(term, sp.log) and term not in inner}
+    others = {term: weight for term, weight in terms.items() if not (isinstance(term, sp.log) and term.args[0] in logs)}
+    rest = sp.Add(*(_rationalised(weight, generic) * term for term, weight in others.items()))
+    if any(isinstance(term, sp.log) for term in others):
+        rest = factored(rest)
     groups: dict[Expr, dict[Expr, Expr]] = {}
     for base, weight in sorted(logs.items(), key=lambda pair: (bool(always.sign(pair[1])), size(pair[1]))):
         shares = _in_terms_of(weight, list(groups))

@@ -11,7 +11,7 @@ import sympy as sp
 from sympy import Dummy, Expr, Symbol
 
 from symtrunc.derivation.centring import centre
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.results import Case, Derivation
 from symtrunc.errors import UnavailableError
 from symtrunc.kernel import nodes, wide

@@ -11,7 +11,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.implicit import XLogY
 from symtrunc.kernel import nodes, stable, wide
 from symtrunc.kernel.graph import Graph, Value

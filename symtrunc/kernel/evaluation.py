@@ -10,7 +10,7 @@ from typing import Any
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 from symtrunc.kernel import nodes
 from symtrunc.kernel.formulas import Cases, Gaps
 from symtrunc.kernel.graph import Graph, Value

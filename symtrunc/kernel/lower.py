@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 from symtrunc.kernel import solvers, special, totals
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.nodes import Function, Variable

@@ -13,7 +13,7 @@ from typing import Literal
 import sympy as sp
 from sympy import Dummy, Expr, Symbol
 
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.results import Statistics
 from symtrunc.kernel.careful import Careful, Wide, WideArithmetic
 from symtrunc.kernel.graph import Graph, Value

@@ -10,7 +10,7 @@ from sympy import Expr, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import is_strict, slack_of
+from symtrunc.symbolic.facts import is_strict, slack_of
 from symtrunc.kernel import stable
 from symtrunc.kernel.translate import Slack
 

@@ -11,7 +11,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import Facts, negated
+from symtrunc.symbolic.facts import Facts, negated
 from symtrunc.derivation.implicit import XLogY
 from symtrunc.errors import UnavailableError
 from symtrunc.kernel import nodes, stable

@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.model.conditions import KINKS, branches
 from symtrunc.model.points import Point, lattice, points, value_at
-from symtrunc.model.signs import Facts
+from symtrunc.symbolic.facts import Facts
 
 # Index of a dependent function → {index of an independent one: its weight}; the offset is left out.
 Relations = dict[int, dict[int, Expr]]
@@ -32,6 +32,8 @@ def dependences(functions: Sequence[Expr], region: Boolean, integers: frozenset[
     columns = [sp.S.One, *functions]
     echelon = _Echelon(columns)
     every = lattice(region, symbols, _MOST_LATTICE_POINTS) if integers.issuperset(symbols) else None
+    if every is None and any(function.has(sp.floor, sp.ceiling, sp.Mod) for function in functions):
+        return {}  # a sample may miss their steps
     for part in [every] if every is not None else _samples(functions, region, symbols, integers):
         used = 0
         for point in part:

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import sympy as sp
 from sympy import Expr, Symbol
-from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.errors import DeclarationError
-from symtrunc.model import limits
-from symtrunc.model.conditions import conjuncts, excess
+from symtrunc.model import catalogue, limits
+from symtrunc.model.conditions import conjuncts, pieces
 from symtrunc.model.declaration import Declaration, FrozenDict
 from symtrunc.model.inputs import Inputs
-from symtrunc.model.names import listed
-from symtrunc.model.reading import Law, Reading, check_positive, read
+from symtrunc.model.names import did_you_mean, listed
+from symtrunc.model.reading import Reading, read
+from symtrunc.model.law import Law
+from symtrunc.model.distributions import declaration_of
+from symtrunc.symbolic.facts import Facts
 
 
 @dataclass(frozen=True, init=False)
@@ -64,8 +66,11 @@ class Family(Declaration):
         keys = [symbol for key in (*cuts, *exponent) for symbol in sorted(key.free_symbols, key=str)]
         if declared is None:
             declared = tuple(dict.fromkeys(keys or sorted(set(inputs.originals) - set(data), key=str)))
-        whole = set(inputs.symbols(integers, "integers"))
         facts = inputs.condition(assume, "assume")
+        named = [symbol.name for symbol in inputs.originals]
+        whole = set(inputs.symbols(integers, "integers"))
+        if strange := sorted(symbol.name for symbol in whole if symbol.name not in named):
+            raise DeclarationError(f"integers: the family has no {strange[0]}.{did_you_mean(strange[0], named)}")
         whole |= {symbol for symbol, original in inputs.originals.items() if original.is_integer}
 
         constants = set(inputs.originals) - {*data, *declared}
@@ -74,17 +79,15 @@ class Family(Declaration):
             parameters=declared,
             integers=frozenset(whole),
             density=formula,
-            support=tuple(sorted(conjuncts(region & inputs.assumed(data)), key=lambda c: _place(c, data))),
+            support=tuple(conjuncts(region & inputs.assumed(data))),
             parameter_space=space & inputs.assumed(declared),
             assume=facts & inputs.assumed(constants),
             T=cuts,
             Y=exponent,
         )
         _check_roles(law)
-        reading = read(law)
+        reading = read(replace(law, parameter_space=sp.true).restricted(law.parameter_space))
         law = reading.law
-        if not constants & (law.whole_density.free_symbols | law.whole_support.free_symbols):
-            check_positive(law.whole_density, law.whole_support & reading.parameter_space, law.integers)
         _check_parameters_matter(reading)
         self._settle(
             inputs.originals,
@@ -93,12 +96,52 @@ class Family(Declaration):
             integers=law.integers,
             density=law.whole_density,
             support=law.whole_support,
-            parameter_space=reading.parameter_space,
+            parameter_space=law.parameter_space,
             assume=law.assume,
             T=FrozenDict(reading.T),
             Y=FrozenDict(reading.Y),
             base_density=reading.base_density,
             sample_space=reading.sample_space,
+        )
+
+    @classmethod
+    def named(cls, name: str, **changes: Any) -> Self:
+        """Return a family of the catalogue. `changes` replace its keys: parameters="mu" makes sigma known."""
+        return cls(**{**catalogue.entry(name)["family"], **changes})
+
+    @classmethod
+    def from_distribution(cls, variable: Any, **changes: Any) -> Self:
+        """Return the family of a `sympy.stats` random variable; `changes` are further arguments of `Family`."""
+        return cls(**{**declaration_of(variable), **changes})
+
+    def truncated(self, lower: object = None, upper: object = None, *, of: object = None) -> Self:
+        """Return the family cut down to lower <= x <= upper, where x is the coordinate `of`.
+
+        A new symbol or name is an unknown cut point, and becomes a parameter. A number is a known one.
+        """
+        inputs, real = Inputs(self.symbols), self.with_real_symbols()
+        x = real.observation[0] if of is None else inputs.symbol(of, "of")
+        if x not in real.observation or (of is None and len(real.observation) > 1):
+            raise DeclarationError(f"Say which coordinate to cut, with of= one of {listed(real.observation)}.")
+        low = -sp.oo if lower is None else inputs.expression(lower, "lower")
+        high = sp.oo if upper is None else inputs.expression(upper, "upper")
+        new = [symbol for symbol in inputs.originals if symbol not in real.symbols]
+        whole = x in real.integers
+
+        space = real.parameter_space & (low <= high if whole else low < high)
+        # A cut point outside the sample space would cut nothing, and could not be told from its end.
+        ends = [part for part in conjuncts(real.sample_space) if part.free_symbols & set(real.observation) == {x}]
+        for point in new:
+            for end in (end.xreplace({x: point}) for end in ends if point in (low, high) and end.is_Relational):
+                space &= sp.true if Facts(space).implies(end) else end
+        return type(self)(
+            self.observation,
+            parameters=[*self.parameters, *(inputs.originals[symbol] for symbol in new)],
+            density=real.density,
+            support=real.support & (low <= x) & (x <= high),
+            parameter_space=space,
+            integers=[*self.integers, *(symbol for symbol in new if whole and symbol in (low, high))],
+            assume=self.assume,
         )
 
     @property
@@ -116,6 +159,7 @@ def check_assumption(assume: Boolean, variables: Iterable[Symbol]) -> None:
         )
     if assume is sp.false:
         raise DeclarationError("assume can never hold. Correct it, or leave it out.")
+    limits.expanded_terms(assume)
 
 
 def _table(table: object, name: str, inputs: Inputs) -> dict[Expr, Expr]:
@@ -130,15 +174,6 @@ def _table(table: object, name: str, inputs: Inputs) -> dict[Expr, Expr]:
     if len(read_table) < len(table):
         raise DeclarationError(f"{name} has the same key twice. Remove one.")
     return read_table
-
-
-def _place(condition: Boolean, observation: tuple[Symbol, ...]) -> tuple[object, ...]:
-    """Order cuts as one writes them, since And does not: coordinate by coordinate, the lower end first."""
-    used = [symbol for symbol in observation if condition.has(symbol)]
-    rising = True
-    if used and isinstance(condition, Relational):
-        rising = not excess(condition).diff(used[0]).could_extract_minus_sign()
-    return [observation.index(symbol) for symbol in used], rising, str(condition)
 
 
 def _check_roles(law: Law) -> None:
@@ -176,11 +211,12 @@ def _check_roles(law: Law) -> None:
         if condition is sp.false:
             raise DeclarationError(f"{name} is empty. Correct it, or leave it out.")
         limits.expanded_terms(condition)
+        pieces(condition)
 
 
 def _check_parameters_matter(reading: Reading) -> None:
     used = set().union(*(key.free_symbols for key in (*reading.T, *reading.Y)))
-    for equality in reading.parameter_space.atoms(sp.Eq):
+    for equality in reading.law.parameter_space.atoms(sp.Eq):
         used |= equality.free_symbols if equality.free_symbols & used else set()
     if idle := set(reading.law.parameters) - used:
         raise DeclarationError(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import sympy as sp
@@ -11,210 +11,119 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.errors import DeclarationError, NotInClassError
-from symtrunc.model.conditions import branches, conjuncts
-from symtrunc.model.cuts import is_whole, merged, read_cuts
+from symtrunc.model.conditions import conjuncts
+from symtrunc.model.cuts import merged, read_cuts
 from symtrunc.model.dependence import dependences
+from symtrunc.model.domain import positive, with_domain, without_zeros
 from symtrunc.model.exponent import Spaces, read_exponent
+from symtrunc.model.law import Law
 from symtrunc.model.names import listed
-from symtrunc.model.points import Point, points, value_at
-from symtrunc.model.separation import Separator
-from symtrunc.model.signs import Facts
-
-
-@dataclass(frozen=True)
-class Law:
-    """A family as declared, in real symbols. `density` and `support` leave out the declared T and Y."""
-
-    observation: tuple[Symbol, ...]
-    parameters: tuple[Symbol, ...]
-    integers: frozenset[Symbol]
-    density: Expr
-    support: tuple[Boolean, ...]
-    parameter_space: Boolean
-    assume: Boolean
-    T: Mapping[Expr, Expr]
-    Y: Mapping[Expr, Expr]
-
-    @property
-    def whole_density(self) -> Expr:
-        return self.density * sp.exp(sp.Add(*(eta * y for eta, y in self.Y.items())))
-
-    @property
-    def whole_support(self) -> Boolean:
-        return sp.And(*self.support, *(t <= theta for theta, t in self.T.items()))
-
-    def separator(self, *known: Boolean) -> Separator:
-        facts = Facts(self.parameter_space, self.assume, *known)
-        return Separator(frozenset(self.observation), frozenset(self.parameters), facts)
+from symtrunc.model.points import Point, points, rounded, value_at
+from symtrunc.symbolic.facts import Facts
 
 
 @dataclass(frozen=True)
 class Reading:
+    """`law` is the declaration, narrowed to where its density is positive."""
+
     law: Law
     T: Mapping[Expr, Expr]
     Y: Mapping[Expr, Expr]
     base_density: Expr
     sample_space: Boolean
-    parameter_space: Boolean
 
 
 def read(law: Law) -> Reading:
-    law, defined = _with_domain(_without_zeros(law))
-    sorter = law.separator()
-    unmixed = [part for part in law.support if not sorter.is_mixed(part)]
-    mixed = [part for part in law.support if part not in unmixed]
-    cuts, extra = read_cuts(mixed, law.separator(*unmixed), law.integers)
-    sample = [part for part in unmixed + extra if not sorter.has_parameters(part)]
-    space = sp.And(law.parameter_space, *(part for part in unmixed + extra if sorter.has_parameters(part)))
-    for condition in defined:
+    law, needs = with_domain(without_zeros(law))
+    roles = law.separator()
+    unmixed = [part for part in law.support if not roles.is_mixed(part)]
+    mixed = [part for part in law.support if roles.is_mixed(part)]
+    cuts, implied = read_cuts(mixed, law.separator(*unmixed), law.observation, law.integers)
+    T = merged([*law.T.items(), *cuts])
+    law = law.restricted(sp.And(*(part for part in unmixed + implied if not roles.has_data(part))))
+    sample = [part for part in unmixed + implied if roles.has_data(part)]
+    for need in needs if T else ():
         # Where a cut keeps x positive, say so of the sample space too: log x is then real on all of it.
-        free = condition.free_symbols | sp.And(*sample).free_symbols
-        if free <= set(law.observation) and not Facts(*sample).implies(sp.Ge(*condition.args)):
-            sample += [condition] if cuts or law.T else []
+        plain = sp.And(*sample).free_symbols | need.free_symbols <= set(law.observation)
+        if plain and not Facts(*sample).nonnegative(need):
+            sample += conjuncts(positive(need))
     _check_measure(sample, law)
 
-    T = merged([*law.T.items(), *cuts])
-    closed = [sp.Ge(*condition.args) for condition in defined]
-    inside = law.separator(law.whole_support, *extra, *closed, *(t <= theta for theta, t in T.items()))
-    spaces = Spaces(law.observation, law.integers, sp.And(*sample), space)
-    as_declared = not sorter.has_parameters(law.density)
-    if as_declared and not dependences(list(law.Y.values()), spaces.sample, law.integers):
-        Y, base = dict(law.Y), law.density
+    spaces = Spaces(law.observation, law.integers, sp.And(*sample), law.parameter_space)
+    if roles.has_parameters(law.density) or dependences(list(law.Y.values()), spaces.sample, law.integers):
+        known = (*sample, *(need >= 0 for need in needs), *(t <= theta for theta, t in T.items()))
+        Y, base = read_exponent(law.whole_density, law.separator(law.whole_support, *known), spaces)
     else:
-        Y, base = read_exponent(law.whole_density, inside, spaces)
-    reading = Reading(law, T, Y, base, spaces.sample, space)
-    _check_identity(reading)
+        Y, base = dict(law.Y), law.density
+    reading = Reading(law, T, Y, base, spaces.sample)
+    check_reading(reading)
     return reading
 
 
-def check_positive(density: Expr, region: Boolean, integers: frozenset[Symbol]) -> None:
-    """Refuse a density that is negative or not real at one of a few points of `region`."""
-    variables = sorted(density.free_symbols | region.free_symbols, key=str)
-    for point in islice(points(region, variables, integers, attempts=24), 6):
-        value = density.xreplace({symbol: value.evalf(30) for symbol, value in point.items()}).evalf()
-        if value.is_finite and (value.is_negative or value.is_real is False):
-            where = ", ".join(f"{symbol} = {float(point[symbol]):.4g}" for symbol in variables)
-            raise DeclarationError(
-                f"The density is {'negative' if value.is_real else 'not real'} at {where}. Narrow support or "
-                "parameter_space to where it is positive."
+def check_reading(reading: Reading) -> None:
+    """Check at a few points that log density − η·Y − log base does not vary with the data."""
+    law = reading.law
+    shape = _shape(law.whole_density, law.observation)
+    exponent = sp.Add(*(eta * y for eta, y in reading.Y.items()))
+    region = sp.And(law.whole_support, law.parameter_space, law.assume)
+    # With a constant left free, a density may be negative at values that the user never means.
+    settled = (shape.free_symbols | law.whole_support.free_symbols) <= {*law.observation, *law.parameters}
+    for group in _groups(shape, region, law.observation, law.integers):
+        values = [value_at(shape, point) for point in group]
+        if settled:
+            _check_signs(shape, group, values)
+        remainders = []
+        for point, value in zip(group, values, strict=True):
+            if value is not None and not value.is_zero:
+                base, power = value_at(reading.base_density, point), value_at(exponent, point)
+                remainders.append(None if not base or power is None else sp.log(abs(value / base)) - power)
+        if None in remainders or any(abs(other - remainders[0]) > 1e-25 for other in remainders):
+            raise NotInClassError(
+                f"The density {law.whole_density} could not be written as base·exp(η·Y) on all of its support. "
+                "State the signs of its factors in support and parameter_space, or declare T and Y directly."
             )
 
 
-def _without_zeros(law: Law) -> Law:
-    """Move the places where the density is declared 0 out of the support."""
-    factors, support = [], list(law.support)
-    for factor in sp.Mul.make_args(law.density):
-        if isinstance(factor, sp.Heaviside):
-            factor = sp.Piecewise((1, factor.args[0] >= 0), (0, True))
-        if isinstance(factor, sp.Piecewise):
-            kept = [(value, where) for value, where in branches(factor) if value != 0]
-            if len(kept) < len(factor.args) or factor.args[-1].cond is not sp.true:
-                support += conjuncts(sp.Or(*(where for _, where in kept)))
-                factor = sp.Piecewise(*kept[:-1], (kept[-1][0], True))
-        factors.append(factor)
-    density = sp.Mul(*factors)
-    return (
-        law
-        if density == law.density
-        else _without_zeros(replace(law, density=density, support=tuple(support)))
-    )
+def check_positive(density: Expr, region: Boolean, observation: Sequence[Symbol], integers: frozenset[Symbol]) -> None:
+    """Refuse a density that changes sign with the data, or is not real, at a few points of `region`."""
+    shape = _shape(density, observation)
+    for group in _groups(shape, region, observation, integers):
+        _check_signs(shape, group, [value_at(shape, point) for point in group])
 
 
-def _with_domain(law: Law) -> tuple[Law, list[Boolean]]:
-    """Add what the density needs to be real and positive; also return all that it needs of the data."""
-    sorter = law.separator()
-    formulas = [law.whole_density, *law.T.keys()]
-    needs = {need for formula in formulas for need in _must_be_positive(formula, law)}
-    of_data = []
-    for need in sorted(needs, key=lambda need: (sorter.has_data(need), sorter.is_mixed(need), str(need))):
-        known = (law.whole_support,) if sorter.has_data(need) else ()
-        facts = law.separator(*known).facts
-        of_data += [need > 0] if sorter.has_data(need) else []
-        if facts.nonnegative(need):
-            continue
-        condition = facts.reduced(need) > 0
-        if not sorter.has_data(condition):
-            law = _restricted(law, condition)
-        elif not sorter.has_parameters(condition) and _is_open_ended(law, condition):
-            law = replace(law, support=(*law.support, condition))
-
-    factors = sp.Mul.make_args(law.density)
-    facts = law.separator(law.whole_support, *of_data).facts
-    if any(sorter.has_parameters(factor) and not sorter.has_data(factor) for factor in factors):
-        scale = facts.reduced(sp.Mul(*(f for f in factors if not sorter.has_data(f))))
-        shape = [f for f in factors if sorter.has_data(f)]
-        if scale.free_symbols and scale.free_symbols <= set(law.parameters) and scale.is_polynomial():
-            sign = -1 if any(facts.sign(factor) == -1 for factor in shape) else 1
-            if not facts.nonnegative(sign * scale) and not facts.nonnegative(-sign * scale):
-                law = _restricted(law, sign * scale > 0)
-    return law, of_data
+def _shape(density: Expr, observation: Sequence[Symbol]) -> Expr:
+    return density.as_independent(*observation, as_Add=False)[1]
 
 
-def _is_open_ended(law: Law, condition: Boolean) -> bool:
-    """Return whether the declaration leaves it to the density to bound the data in `condition`."""
-    sorter = law.separator()
-    relevant = [part for part in conjuncts(law.whole_support) if part.free_symbols & condition.free_symbols]
-    variables = {*law.observation, *law.parameters}
-    if not all(part.free_symbols <= variables for part in (condition, *relevant)):
-        return False
-    return not relevant or any(map(sorter.has_parameters, relevant))
+def _groups(
+    shape: Expr, region: Boolean, observation: Sequence[Symbol], integers: frozenset[Symbol]
+) -> Iterator[list[Point]]:
+    """Yield lists of points of `region` that differ only in the data."""
+    symbols = sorted(region.free_symbols | shape.free_symbols | set(observation), key=str)
+    for start in islice(points(region, symbols, integers, attempts=40), 2 if shape != 1 else 0):
+        fixed = {symbol: value for symbol, value in start.items() if symbol not in observation}
+        parts = [part for part in conjuncts(region) if part.has(*observation)]
+        section = sp.And(*(part.xreplace(fixed if part.has(sp.Eq) else rounded(fixed)) for part in parts))
+        yield [start, *(fixed | x for x in islice(points(section, observation, integers, attempts=12), 4))]
 
 
-def _restricted(law: Law, condition: Boolean) -> Law:
-    if condition is sp.false:
-        return law
-    if condition.free_symbols & set(law.parameters):
-        return replace(law, parameter_space=law.parameter_space & condition)
-    return replace(law, assume=law.assume & condition)
-
-
-def _must_be_positive(expression: Expr, law: Law) -> Iterator[Expr]:
-    if isinstance(expression, sp.Piecewise):
-        return
-    if isinstance(expression, sp.log) and expression.free_symbols:
-        yield expression.args[0]
-    elif expression.is_Pow and expression.base.free_symbols:
-        alternates = expression.exp.has(*law.observation) and not expression.base.has(*law.observation)
-        if alternates or not is_whole(expression.exp, law.integers):
-            yield expression.base
-    for part in expression.args:
-        yield from _must_be_positive(part, law)
+def _check_signs(shape: Expr, group: Sequence[Point], values: Sequence[Expr | None]) -> None:
+    changes = any(value is not None and value.is_positive for value in values)
+    for point, value in zip(group, values, strict=True):
+        unreal = value is None and shape.xreplace(rounded(point)).evalf().has(sp.I)
+        if unreal or (changes and value is not None and value.is_negative):
+            where = ", ".join(f"{symbol} = {float(point[symbol]):.4g}" for symbol in sorted(point, key=str))
+            raise DeclarationError(
+                f"The density {'is not real' if unreal else 'changes sign and is negative'} at {where}. Narrow "
+                "support or parameter_space to where it is positive."
+            )
 
 
 def _check_measure(sample: Sequence[Boolean], law: Law) -> None:
     continuous = set(law.observation) - law.integers
-    for condition in sample:
-        for equality in condition.atoms(sp.Eq):
-            if names := equality.free_symbols & continuous:
-                raise DeclarationError(
-                    f"The support's condition {equality.lhs} == {equality.rhs} holds with probability 0 for a "
-                    f"continuous observation. List {listed(names)} under integers, or eliminate a coordinate."
-                )
-
-
-def _check_identity(reading: Reading) -> None:
-    """Check at a few points that log density − η·Y − log base does not vary with the data."""
-    law = reading.law
-    density, support = law.whole_density, law.whole_support
-    region = sp.And(support, reading.parameter_space, law.assume)
-    symbols = sorted(region.free_symbols | density.free_symbols | set(law.observation), key=str)
-    exponent = sp.Add(*(eta * y for eta, y in reading.Y.items()))
-
-    def remainder(point: Point) -> Expr | None:
-        whole = value_at(density, point)
-        if whole is None or not whole.is_positive:
-            return None
-        base, power = value_at(reading.base_density, point), value_at(exponent, point)
-        return (
-            sp.nan if base is None or power is None or not base.is_positive else sp.log(whole / base) - power
-        )
-
-    for start in islice(points(region, symbols, law.integers, attempts=40), 2):
-        fixed = {symbol: value for symbol, value in start.items() if symbol not in law.observation}
-        others = islice(points(support.xreplace(fixed), law.observation, law.integers, attempts=12), 3)
-        values = [value for point in (start, *others) if (value := remainder(fixed | point)) is not None]
-        if any(value is sp.nan for value in values) or any(abs(v - values[0]) > 1e-25 for v in values):
-            raise NotInClassError(
-                f"The density {density} could not be written as base·exp(η·Y) on all of its support. State the "
-                "signs of its factors in support and parameter_space, or declare T and Y directly."
+    for equality in sorted(sp.And(*sample).atoms(sp.Eq), key=str):
+        if names := equality.free_symbols & continuous:
+            raise DeclarationError(
+                f"The support's condition {equality.lhs} == {equality.rhs} holds with probability 0 for a "
+                f"continuous observation. List {listed(names)} under integers, or eliminate a coordinate."
             )

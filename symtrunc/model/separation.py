@@ -16,7 +16,7 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.model import limits
 from symtrunc.model.conditions import branches
-from symtrunc.model.signs import Facts
+from symtrunc.symbolic.facts import Facts
 
 # Function of the data → its coefficient, which is free of the data. The key 1 holds the rest.
 Terms = dict[Expr, Expr]
@@ -80,6 +80,11 @@ class Separator:
         if self.facts.nonnegative(expression):
             return expression
         return -expression if self.facts.nonnegative(-expression) else sp.Abs(expression)
+
+    def raised(self, expression: Expr, exponent: Expr) -> Expr:
+        """Return |expression|**exponent, factor by factor."""
+        powers = (factor.as_base_exp() for factor in sp.Mul.make_args(factored(expression)))
+        return sp.Mul(*(self.magnitude(base) ** (power * exponent) for base, power in powers))
 
     def log_magnitude(self, expression: Expr) -> Expr:
         """Return log|expression|, split as far as it goes."""
@@ -185,7 +190,7 @@ class Separator:
             return {data**exponent: rest**exponent}
         if rest == 1 and not isinstance(data, sp.Abs):
             return {data**exponent: ONE}
-        return {self.magnitude(data) ** exponent: self.magnitude(rest) ** exponent}
+        return {self.magnitude(data) ** exponent: self.raised(rest, exponent)}
 
     def _kink(self, kink: Expr) -> Terms:
         cases = branches(kink)

@@ -7,7 +7,7 @@ from zlib import crc32
 import sympy as sp
 from sympy import Expr
 
-from symtrunc.derivation.facts import Facts, at_least_zero
+from symtrunc.symbolic.facts import Facts, at_least_zero
 from symtrunc.derivation.integrals import LogSum, LogTotal
 from symtrunc.derivation.normaliser.conditions import conjuncts, defined
 from symtrunc.derivation.normaliser.substitution import Integrand

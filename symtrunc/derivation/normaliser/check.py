@@ -13,29 +13,12 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.integrals import LogSum, LogTotal
 from symtrunc.derivation.normaliser.numeric import ACCURACY, Array, NotNumericError, Point, evaluate, total
 
 _CANDIDATES = 200
-_VALUES = (
-    0,
-    1,
-    -1,
-    1 / 16,
-    5 / 32,
-    7 / 32,
-    3 / 8,
-    11 / 16,
-    21 / 16,
-    15 / 8,
-    19 / 8,
-    25 / 8,
-    -5 / 16,
-    -13 / 16,
-    -13 / 8,
-    -21 / 8,
-)
+_VALUES = tuple(k / 32 for k in (0, 32, -32, 2, 5, 7, 12, 22, 42, 60, 76, 100, -10, -26, -52, -84))
 _WHOLE_VALUES = (0, 1, 2, 3, 5, 8, -2)
 
 
@@ -66,6 +49,9 @@ def probes(
         offsets = draw.choices([0, *marks], [1 + 3 * len(marks), *[1] * len(marks)], k=_CANDIDATES)
         column = np.add(draw.choices(pool, k=_CANDIDATES), np.round(offsets))
         columns[symbol] = np.abs(column) if facts.nonnegative(symbol) else column
+    for gap in (part.lhs - part.rhs for part in known if isinstance(part, sp.Eq)):
+        for symbol in [s for s in order if gap.diff(s) in (1, -1)][:1]:
+            columns[symbol] = columns[symbol] - int(gap.diff(symbol)) * evaluate(gap, columns)
     allowed = np.ones(_CANDIDATES, bool)
     for part in known:
         allowed &= evaluate(part, columns)

@@ -8,7 +8,9 @@ import sympy as sp
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts, negated
+from symtrunc.derivation.implicit import Optimisation
+from symtrunc.derivation.integrals import OverRange
 
 
 def positive(expr: Expr, facts: Facts, *, strict: bool = True) -> Boolean:
@@ -112,17 +114,17 @@ def _relation(expr: Expr, strict: bool) -> Boolean:
     return (sp.Gt if strict else sp.Ge)(*_sides(expr))
 
 
-def defined(expr: Expr) -> Boolean:
+def defined(expr: sp.Basic) -> Boolean:
     """Where the logs, roots and quotients of `expr` are real and finite."""
     needs = []
     walk = sp.preorder_traversal(expr)
     for part in walk:
-        if isinstance(part, sp.Piecewise):
-            walk.skip()
+        if isinstance(part, sp.Piecewise | sp.Or | OverRange | Optimisation):
+            walk.skip()  # what these hold is not needed everywhere, or has variables of its own
         elif isinstance(part, sp.log):
             needs.append(part.args[0] > 0)
         elif part.is_Pow and not part.exp.is_integer:
-            needs.append(part.base >= 0 if part.exp.is_positive else part.base > 0)
+            needs.append(part.base > 0 if part.exp.could_extract_minus_sign() else part.base >= 0)
         elif part.is_Pow and part.exp.is_negative:
             needs.append(sp.Ne(part.base, 0))
     return sp.And(*needs)
@@ -157,6 +159,16 @@ def _without_implied(parts: list[Boolean], facts: Facts) -> list[Boolean]:
     return kept
 
 
+def _closures(option: Boolean, whole: Boolean, facts: Facts) -> dict[Boolean, Boolean]:
+    """A strict relation of `option` and its weak form, if another alternative of `whole` covers the edge."""
+    for part in conjuncts(option):
+        if isinstance(part, sp.Lt | sp.Gt) and whole.has(sp.Eq):
+            closed = {part: part.weak}
+            if facts.given(option.xreplace(closed)).implies(whole):
+                return closed
+    return {}
+
+
 def simplified(condition: Boolean, facts: Facts) -> Boolean:
     """A short and/or of relations that equals `condition` wherever the facts hold."""
     if condition in (sp.true, sp.false):
@@ -166,6 +178,7 @@ def simplified(condition: Boolean, facts: Facts) -> Boolean:
     if len(options) < 2:
         return sp.Or(*options)
     whole = sp.Or(*options)
+    options = [option.xreplace(_closures(option, whole, facts)) for option in options]
     for k in range(len(options)):
         for part in conjuncts(options[k]):
             wider = sp.And(*(other for other in conjuncts(options[k]) if other != part))
@@ -189,5 +202,5 @@ def restated(condition: Boolean, facts: Facts) -> Boolean:
         )
     if isinstance(condition, sp.Eq | sp.Ne):
         equal = zero(condition.lhs - condition.rhs, facts)
-        return equal if isinstance(condition, sp.Eq) else sp.to_nnf(~equal, simplify=False)
+        return equal if isinstance(condition, sp.Eq) else negated(equal)
     return positive(condition.gts - condition.lts, facts, strict=isinstance(condition, sp.Lt | sp.Gt))

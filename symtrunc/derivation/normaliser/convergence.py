@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import Facts
-from symtrunc.derivation.normaliser.conditions import positive, simplified, zero
-from symtrunc.derivation.normaliser.growth import LOG, LOG_LOG, UNIT, Growth, Series, UnknownGrowthError
-from symtrunc.derivation.normaliser.region import Range
+from symtrunc.symbolic.facts import Facts, negated
+from symtrunc.derivation.normaliser.conditions import defined, positive, restated, simplified, zero
+from symtrunc.derivation.normaliser.growth import (
+    LOG,
+    LOG_LOG,
+    UNIT,
+    Growth,
+    LeadMayVanishError,
+    Series,
+    UnknownGrowthError,
+)
+from symtrunc.derivation.normaliser.region import Range, is_solvable, ranges
 from symtrunc.derivation.normaliser.terms import Terms, line, varying
 
 _T = sp.Dummy("t", positive=True)
@@ -22,7 +31,8 @@ def convergence(terms: Terms, x: Symbol, span: Range, whole: bool, facts: Facts)
     conditions, settled = [], True
     for point, side, reached in _ends(terms, x, span, whole, facts):
         try:
-            conditions.append(~reached | _converges_at(terms, x, point, side, facts.given(reached)))
+            growth = Growth(_T, facts.given(reached), {})
+            conditions.append(negated(reached) | growth.known(_converges_at(terms, x, point, side, growth)))
         except UnknownGrowthError:
             settled = False
     return simplified(sp.And(*conditions), facts), settled
@@ -51,6 +61,9 @@ def _zeros(expr: Expr, x: Symbol, suspects: list[Expr]) -> list[Expr]:
         return [(first + k * sp.pi - parts[1]) / parts[0] for k in range(-2, 3)]
     if expr.free_symbols == {x} and expr.is_polynomial(x):
         return [root for root in sp.roots(expr, x, cubics=False, quartics=False) if root.is_real]
+    if expr.free_symbols == {x} and is_solvable(expr > 0, x, Facts()):
+        spans = ranges(expr > 0, x, frozenset(), Facts())
+        suspects = [*suspects, *(end for span in spans for end in (*span.lowers, *span.uppers))]
     return [point for point in suspects if sp.expand(expr.subs(x, point)) == 0]
 
 
@@ -66,27 +79,46 @@ def _ends(
         for side in 1, -1:
             above = [positive(point - lower, facts, strict=side < 0) for lower in span.lowers]
             below = [positive(upper - point, facts, strict=side > 0) for upper in span.uppers]
-            if not facts.refutes(reached := sp.And(*above, *below)):
+            if not facts.refutes(reached := sp.And(*above, *below, restated(defined(point), facts))):
                 yield point, side, reached
 
 
-def _converges_at(terms: Terms, x: Symbol, point: Expr, side: int, facts: Facts) -> Boolean:
-    growth = Growth(_T, facts)
+def _converges_at(terms: Terms, x: Symbol, point: Expr, side: int, growth: Growth) -> Boolean:
     path = -side * _T if point.is_infinite else point + side / _T
     # Against the measure d(log log t), the total is finite just where the exponent tends to -oo.
-    measure = Series(((LOG, sp.Integer(1 if point.is_infinite else -1)), (LOG_LOG, sp.S.One)))
-    parts = [
-        growth.multiply(growth.expand(key.subs(x, path)), Series(((UNIT, terms[key]),)))
-        for key in varying(terms)
-    ]
-    series = growth.add([measure, *parts])
-    options, level = [], sp.true
-    for scale, coefficient in series.terms:
+    parts = [Series(((LOG, sp.Integer(1 if point.is_infinite else -1)), (LOG_LOG, sp.S.One)))]
+    try:
+        for key in sp.ordered(varying(terms)):
+            parts.append(growth.multiply(growth.expand(key.subs(x, path)), Series(((UNIT, terms[key]),))))
+    except LeadMayVanishError as doubt:
+        (lead,) = doubt.args
+        flat = zero(lead, growth.facts)
+        return sp.Or(
+            *(
+                case
+                & _converges_at(
+                    terms, x, point, side, replace(growth, vanishes={**growth.vanishes, lead: gone})
+                )
+                for case, gone in ((flat, True), (negated(flat), False))
+                if not growth.facts.refutes(case)
+            )
+        )
+    return _tends_down(growth.add(parts), growth)
+
+
+def _tends_down(series: Series, growth: Growth) -> Boolean:
+    """The condition that the first unbounded term whose coefficient is not 0 is negative."""
+    options, level, known = [], sp.true, {}
+    for scale, general in series.terms:
         if growth.compare(scale, UNIT) <= 0:
             break
-        options.append(level & positive(-coefficient, facts))
-        if (level := level & zero(coefficient, facts)) == sp.false:
+        coefficient = general.subs(known)
+        options.append(level & positive(-coefficient, growth.facts))
+        if (flat := zero(coefficient, growth.facts)) == sp.false:
             return sp.Or(*options)
+        level &= flat
+        if isinstance(flat, sp.Eq) and flat.lhs.is_Symbol and flat.rhs.is_number:
+            known[flat.lhs] = flat.rhs
     if series.error and growth.compare(series.error, UNIT) > 0:
         raise UnknownGrowthError(series)
     return sp.Or(*options)

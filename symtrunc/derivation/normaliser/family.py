@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,12 +11,13 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts, slack_of
 from symtrunc.derivation.integrals import LogTotal
-from symtrunc.derivation.normaliser.conditions import conjuncts, defined, simplified
+from symtrunc.derivation.normaliser.conditions import conjuncts, defined, restated, simplified
 from symtrunc.derivation.normaliser.named import closed_form
 from symtrunc.derivation.normaliser.terms import log_of
 from symtrunc.derivation.normaliser.total import Total, find_total
+from symtrunc.derivation.solving import is_affine
 from symtrunc.errors import DeclarationError
 
 if TYPE_CHECKING:
@@ -77,7 +78,8 @@ def normaliser(
 def _normalise(
     family: Family, assume: Boolean, values: Mapping[Symbol, Expr]
 ) -> tuple[Total, Boolean, Boolean]:
-    space, x = family.parameter_space, family.observation
+    x, declared = family.observation, conjuncts(family.parameter_space)
+    space = sp.And(*(restated(part, Facts()) if _is_linear(part) else part for part in declared))
     region = sp.And(family.sample_space, *(statistic <= theta for theta, statistic in family.T.items()))
     tilt = sp.Add(*(eta * statistic for eta, statistic in family.Y.items()))
     constants = sp.Tuple(family.base_density, tilt, region).free_symbols - {*x, *family.parameters}
@@ -88,22 +90,27 @@ def _normalise(
         carrier = log_of(family.base_density, facts.given(region), x[0])
         return find_total(carrier + tilt, x, region, family.integers, facts, constants)
 
-    total, taken = attempt([]), []
-    offered = [
-        fact for key in sp.ordered(constants & set(values)) for fact in _facts_of(key, values[key], family)
+    known = [key for key in sp.ordered(constants) if key in values and key not in family.integers]
+    bounds = {
+        key for part in conjuncts(region) if part.has(*family.integers & set(x)) for key in part.free_symbols
+    }
+    wholes = [sp.Eq(sp.floor(key), key) for key in known if key in bounds and values[key].is_Integer]
+    signs = [
+        key > 0 if values[key] > 0 else key < 0 for key in sp.ordered(constants) if values.get(key, 0) != 0
     ]
-    offered = [fact for fact in offered if not Facts(assume).implies(fact)]
-    if offered and any(_roughness(total)) and _roughness(better := attempt(offered)) < _roughness(total):
-        total, taken = better, offered
-        for fact in offered if len(offered) > 1 else []:
-            fewer = [other for other in taken if other != fact]
-            if _roughness(trial := attempt(fewer)) <= _roughness(total):
-                total, taken = trial, fewer
+    total, taken = _with_fewest(
+        lambda some: attempt(wholes + some), [s for s in signs if not Facts(assume).implies(s)]
+    )
+    taken += wholes
     whole = simplified(sp.And(space, real, total.domain), Facts(assume, *taken))
     fixed = [part for part in conjuncts(whole) if not part.has(*family.parameters)]
     if whole == sp.false or Facts(assume.xreplace(values)).refutes(whole.xreplace(values)):
         raise DeclarationError(_why_empty(family, whole, values))
     return total, sp.And(*(part for part in conjuncts(whole) if part not in fixed)), sp.And(*taken, *fixed)
+
+
+def _is_linear(condition: Boolean) -> bool:
+    return bool(condition.is_Relational) and is_affine(slack_of(condition), tuple(condition.free_symbols))
 
 
 def _asks_of_parameters(need: Boolean, family: Family) -> bool:
@@ -112,9 +119,23 @@ def _asks_of_parameters(need: Boolean, family: Family) -> bool:
     )
 
 
-def _facts_of(constant: Symbol, value: Expr, family: Family) -> list[Boolean]:
-    facts = [constant > 0] if value > 0 else [constant < 0] if value < 0 else []
-    return facts + [sp.Eq(sp.floor(constant), constant)] * bool(value.is_Integer and family.integers)
+def _with_fewest(
+    attempt: Callable[[list[Boolean]], Total], offered: list[Boolean]
+) -> tuple[Total, list[Boolean]]:
+    """The simplest result, and as few of the offered facts as give it."""
+    total = attempt([])
+    if (
+        not offered
+        or not any(_roughness(total))
+        or _roughness(better := attempt(offered)) >= _roughness(total)
+    ):
+        return total, []
+    total, taken = better, offered
+    for fact in offered if len(offered) > 1 else []:
+        fewer = [other for other in taken if other != fact]
+        if _roughness(trial := attempt(fewer)) <= _roughness(total):
+            total, taken = trial, fewer
+    return total, taken
 
 
 def _roughness(total: Total) -> tuple[int, ...]:

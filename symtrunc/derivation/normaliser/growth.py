@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cmp_to_key, reduce
 
 import sympy as sp
 from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 
 Scale = tuple[Expr, ...]
 """The powers of exp(t²), exp(t), t, log t and log log t in a product of them."""
@@ -24,10 +25,16 @@ _T = _scale(0, 0, 1, 0, 0)
 _LOGS = (_scale(0, 0, 2, 0, 0), _T, LOG, LOG_LOG)
 """The log of each factor of a scale but the last."""
 _ORDER = 3
+_UNKNOWN = sp.Dummy(positive=True)
+"""A constant factor of which only the sign is known."""
 
 
 class UnknownGrowthError(Exception):
     """The rules do not give a function's growth."""
+
+
+class LeadMayVanishError(Exception):
+    """The growth depends on whether a coefficient, the argument, is 0."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +55,11 @@ def _constant(value: Expr) -> Series:
 
 @dataclass(frozen=True)
 class Growth:
-    """Expands expressions in `t`."""
+    """Expands expressions in `t`. `vanishes` says of some coefficients whether they are 0."""
 
     t: Symbol
     facts: Facts
+    vanishes: Mapping[Expr, bool]
 
     def compare(self, first: Scale, second: Scale) -> int:
         for a, b in zip(first, second, strict=True):
@@ -79,6 +87,13 @@ class Growth:
         }
         scales = sorted((scale for scale, value in values.items() if value != 0), key=key, reverse=True)
         return Series(tuple((scale, values[scale]) for scale in scales), error)
+
+    @staticmethod
+    def known(condition: Boolean) -> Boolean:
+        """A condition on coefficients, unless it turns on the size of one that the rules do not give."""
+        if condition.has(_UNKNOWN):
+            raise UnknownGrowthError(condition)
+        return condition
 
     def multiply(self, first: Series, second: Series) -> Series:
         parts = [Series(((_times(r, s), a * b),)) for r, a in first.terms for s, b in second.terms]
@@ -147,6 +162,10 @@ class Growth:
                 raise UnknownGrowthError(series)
             return series.error, sp.S.One, Series((), UNIT)
         scale, value = series.terms[0]
+        if value not in self.vanishes and value.free_symbols and not self.facts.sign(value):
+            raise LeadMayVanishError(value)
+        if self.vanishes.get(value):
+            return self._lead(Series(series.terms[1:], series.error))
         inverse = Series(((tuple(-p for p in scale), 1 / value),))
         return scale, value, self.multiply(Series(series.terms[1:], series.error), inverse)
 
@@ -196,9 +215,7 @@ class Growth:
         """`expr` up to an error, or, with none given, up to a bounded factor."""
         if error:
             return self.add([self.expand(expr), Series((), error)])
-        return self.multiply(
-            self.expand(expr), Series(((UNIT, sp.Dummy(positive=True)),), _scale(0, 0, 0, 0, -1))
-        )
+        return self.multiply(self.expand(expr), Series(((UNIT, _UNKNOWN),), _scale(0, 0, 0, 0, -1)))
 
     def _at_infinity(self, function: Expr, sign: int) -> Series:
         z = sign * function.args[-1]

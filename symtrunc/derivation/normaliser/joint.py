@@ -10,11 +10,10 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import Facts, slack_of
+from symtrunc.symbolic.facts import Facts, slack_of
 from symtrunc.derivation.normaliser.conditions import conjuncts
-from symtrunc.derivation.normaliser.kernels import log_gamma
 from symtrunc.derivation.normaliser.numeric import NotNumericError, evaluate
-from symtrunc.derivation.normaliser.terms import log_of
+from symtrunc.derivation.normaliser.terms import log_gamma, log_of
 
 _LARGEST_BOX = 100_000
 _MOST_POINTS = 40

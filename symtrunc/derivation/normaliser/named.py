@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy import Expr
 
-from symtrunc.derivation.facts import Facts, negated
+from symtrunc.symbolic.facts import Facts, negated
 from symtrunc.derivation.integrals import LogSum, LogTotal
 from symtrunc.derivation.normaliser.bound import integrand_of
 from symtrunc.derivation.normaliser.check import agrees_with_node
@@ -70,7 +70,7 @@ def _candidates(f: Integrand) -> Iterator[Expr]:
 
 def _plain(node: LogTotal, facts: Facts) -> Expr:
     exponent = closed_form(node.exponent, integrand_of(node, facts).inside)
+    term = exponential(exponent.replace(sp.loggamma, lambda z: sp.log(sp.gamma(z))))
     ends = (closed_form(end, facts) for end in (node.lower, node.upper))
-    return sp.log(
-        (sp.Sum if isinstance(node, LogSum) else sp.Integral)(exponential(exponent), (node.variable, *ends))
-    )
+    kind = sp.Sum if isinstance(node, LogSum) else sp.Integral
+    return sp.log(kind(sp.powsimp(term, combine="exp"), (node.variable, *ends)))

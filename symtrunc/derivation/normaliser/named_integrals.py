@@ -11,8 +11,8 @@ import sympy as sp
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.factoring import factored
-from symtrunc.derivation.facts import Facts, negated
+from symtrunc.symbolic.factoring import factored
+from symtrunc.symbolic.facts import Facts, negated
 from symtrunc.derivation.normaliser.conditions import exponential, positive, zero
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.terms import ZERO, line, log_of, varying
@@ -47,6 +47,8 @@ def _linear(rate: Expr, lower: Expr, upper: Expr, facts: Facts) -> Expr:
         end, sign = (upper, 1) if lower.is_infinite else (lower, -1)
         return rate * end - log_of(sign * rate, facts)
     mass = exponential(rate * upper) - exponential(rate * lower)
+    if rate.could_extract_minus_sign():
+        mass, rate = -mass, -rate
     return cases(
         facts, (zero(rate, facts), lambda _: sp.log(upper - lower)), (sp.true, lambda _: sp.log(mass / rate))
     )

@@ -10,9 +10,9 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts, negated
 from symtrunc.derivation.normaliser.conditions import exponential, positive, simplified, zero
-from symtrunc.derivation.normaliser.terms import line
+from symtrunc.derivation.normaliser.terms import factors, line
 from symtrunc.errors import UnavailableError
 
 
@@ -89,6 +89,15 @@ def ranges(region: Boolean, x: Symbol, integers: Set[Symbol], facts: Facts) -> l
     return found
 
 
+def is_solvable(relation: Boolean, x: Symbol, facts: Facts) -> bool:
+    """Whether `ranges` can turn the relation into bounds on x."""
+    try:
+        _Solver(x, False, facts).region(relation)
+    except UnavailableError:
+        return False
+    return True
+
+
 def _rounded(bound: _Bound, integers: Set[Symbol], facts: Facts) -> _Bound:
     down = (bound.side == 1) != bound.strict
     value = bound.value
@@ -130,12 +139,15 @@ class _Solver:
                 option for k, part in enumerate(parts) for option in _both(self.region(part), *misses[:k])
             ]
         gap, nothing = region.lhs - region.rhs, sp.S.Zero
+        if isinstance(region, sp.Eq | sp.Ne) and not self.whole:
+            # Single points have no length, so all that counts is whether the two sides are identical.
+            parts = sp.Poly(gap, self.x).coeffs() if gap.is_polynomial(self.x) else [sp.S.One]
+            same = sp.And(*(zero(part, self.facts) for part in parts))
+            return self.region(same if isinstance(region, sp.Eq) else negated(same))
         if isinstance(region, sp.Eq):
-            return (
-                _both(self.less(gap, nothing, False), self.less(-gap, nothing, False)) if self.whole else []
-            )
+            return _both(self.less(gap, nothing, False), self.less(-gap, nothing, False))
         if isinstance(region, sp.Ne):
-            return self.less(gap, nothing, True) + self.less(-gap, nothing, True) if self.whole else [()]
+            return self.less(gap, nothing, True) + self.less(-gap, nothing, True)
         return self.less(region.lts - region.gts, nothing, isinstance(region, sp.Lt | sp.Gt))
 
     def less(self, f: Expr, c: Expr, strict: bool) -> _Options:
@@ -187,7 +199,26 @@ class _Solver:
             return self.bound(sp.exp(f.exp * sp.log(f.base), evaluate=False), c, side, strict)
         if f.is_Pow and not f.exp.has(x):
             return self.power(f.base, f.exp, c, side, strict)
-        return self.sided(self.with_one_occurrence(f, c), c, side, strict)
+        if (single := self.with_one_occurrence(f)) is not None:
+            return self.sided(single, c, side, strict)
+        parts = [part for part in factors(side * (f - c)) if part != 1]
+        if sum(part.has(x) for part in parts) > 1:
+            return self.product(parts, strict)
+        raise UnavailableError(
+            f"The support compares {f} with {c}, and that cannot be solved for {x}. "
+            f"Write the support as bounds on {x}."
+        )
+
+    def product(self, parts: list[Expr], strict: bool) -> _Options:
+        """Solve Π parts < 0, or ≤ 0, by the sign of the first."""
+        first, *rest = parts
+        if not rest:
+            return self.less(first, sp.S.Zero, strict)
+        return [
+            *_both(self.less(-first, sp.S.Zero, True), self.product(rest, strict)),
+            *_both(self.less(first, sp.S.Zero, True), self.product([-rest[0], *rest[1:]], strict)),
+            *([] if strict else self.region(sp.Eq(first, 0))),
+        ]
 
     def power(self, base: Expr, order: Expr, c: Expr, side: int, strict: bool) -> _Options:
         facts, nothing = self.facts, sp.S.Zero
@@ -226,7 +257,7 @@ class _Solver:
 
         return self.where(reached, solve) + self.where(~reached & (side == -1), lambda: [()])
 
-    def with_one_occurrence(self, f: Expr, c: Expr) -> Expr:
+    def with_one_occurrence(self, f: Expr) -> Expr | None:
         """`f` rewritten so that x appears once."""
         x = self.x
         if f.is_polynomial(x) and (poly := sp.Poly(f, x)).degree() == 2:
@@ -235,12 +266,7 @@ class _Solver:
                 return a * (x + b / (2 * a)) ** 2 + rest - b**2 / (4 * a)
         if f.is_rational_function(x) and (parted := sp.apart(f, x)).count(x) == 1:
             return parted
-        if isinstance(merged := sp.logcombine(f, force=True), sp.log):
-            return merged
-        raise UnavailableError(
-            f"The support compares {f} with {c}, and that cannot be solved for {x}. "
-            f"Write the support as bounds on {x}."
-        )
+        return merged if isinstance(merged := sp.logcombine(f, force=True), sp.log) else None
 
 
 def _root(value: Expr, order: Expr, facts: Facts) -> Expr:

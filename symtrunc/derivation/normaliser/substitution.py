@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy as sp
 from sympy import Expr, Symbol
 
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.normaliser.conditions import defined, exponential
 from symtrunc.derivation.normaliser.terms import ONE, ZERO, Terms, joined, line, log_of, terms_of, varying
 
 _MOST_FORMS = 10
+_HYPERBOLIC = (sp.sinh, sp.cosh, sp.tanh)
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ class Integrand:
 
     def changed(self, old: Expr, log_slope: Expr, ends: tuple[Expr, Expr]) -> Integrand:
         """The same total, with `old` put for x. `log_slope` is the log of the size of its derivative."""
-        exponent = joined(self.terms).subs(self.x, old) + log_slope
+        exponent = joined(self.terms)
+        if old.has(sp.log):
+            exponent = exponent.rewrite(_HYPERBOLIC, sp.exp)
+        exponent = exponent.subs(self.x, old) + log_slope
         return Integrand(exponent, self.x, *ends, self.facts, self.whole)
 
     def affine(self, slope: Expr, intercept: Expr) -> Integrand | None:
@@ -92,6 +96,8 @@ class Integrand:
                 return None
             ends = self._ends(lambda e: sp.exp(sign * e) if e.is_infinite else exponential(rate * e), sign)
             return self.changed(sp.log(x) / rate, -sp.log(x) - log_of(sign * rate, facts), ends)
+        if isinstance(inner, sp.sin | sp.cos):
+            return self._through_cosine()
         if self.inside.sign(x) != 1:
             return self.affine(-ONE, ZERO) if self.inside.sign(x) == -1 else None
         if inner == sp.log(x):
@@ -105,11 +111,34 @@ class Integrand:
             )
         return None
 
+    def _through_cosine(self) -> Integrand | None:
+        """In cos x on [0, π], or in sin x on [-π/2, π/2]."""
+        x = self.x
+        for new, old, start, direction in (sp.cos, sp.acos, ZERO, -1), (sp.sin, sp.asin, -sp.pi / 2, 1):
+            if self.inside.implies((x > start) & (x < start + sp.pi)):
+                form = self.changed(old(x), -sp.log(1 - x**2) / 2, self._ends(new, direction))
+                return None if form.exponent.has(old) else form
+        return None
+
+    def _regrouped(self) -> Iterator[Integrand | None]:
+        """In x**k, where logs with one coefficient are those of the factors of a binomial in x**k."""
+        x, logs = self.x, [key for key in self.terms if isinstance(key, sp.log) and key != sp.log(self.x)]
+        if len(logs) < 2 or len({self.terms[key] for key in logs}) > 1 or self.inside.sign(x) != 1:
+            return
+        product = sp.expand(sp.Mul(*(key.args[0] for key in logs)))
+        power = product.as_independent(x, as_Add=True)[1].as_independent(x, as_Add=False)[1]
+        if power.is_Pow and power.base == x and power.exp.is_Integer:
+            rest = joined({key: value for key, value in self.terms.items() if key not in logs})
+            form = Integrand(rest, x, self.lower, self.upper, self.facts).through(power)
+            merged = self.terms[logs[0]] * sp.log(product.subs(power, x))
+            yield form and replace(form, exponent=form.exponent + merged)
+
     def _successors(self) -> Iterator[Integrand | None]:
         x = self.x
         if (half := self.folded()) is not None:
             yield half
             return
+        yield from self._regrouped()
         keys = list(sp.ordered(varying(self.terms)))
         inners = [part for key in keys for part in _innermost(key, x)]
         for inner in dict.fromkeys(inners):
@@ -153,6 +182,8 @@ def _innermost(expr: Expr, x: Symbol) -> list[Expr]:
     """The smallest parts of `expr` that are more than x itself."""
     if expr == x or x not in expr.free_symbols:
         return []
+    if isinstance(expr, _HYPERBOLIC) and line(expr.args[0], x) is not None:
+        return [sp.exp(2 * expr.args[0])]
     if line(expr, x) is not None or (isinstance(expr, sp.exp) and line(expr.args[0], x) is not None):
         return [expr]
     return [part for arg in expr.args for part in _innermost(arg, x)] or [expr]

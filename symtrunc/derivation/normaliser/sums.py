@@ -8,15 +8,16 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy import Expr, Symbol
 
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.integrals import LogSum
 from symtrunc.derivation.normaliser.bound import kept
 from symtrunc.derivation.normaliser.conditions import exponential
-from symtrunc.derivation.normaliser.kernels import log_gamma
 from symtrunc.derivation.normaliser.substitution import Integrand
-from symtrunc.derivation.normaliser.terms import ONE, ZERO, joined, line, log_of, varying
+from symtrunc.derivation.normaliser.terms import ONE, ZERO, joined, line, log_gamma, log_of, varying
 
-FEW_POINTS = 12
+_FEW_POINTS = 12
+_FEW_GEOMETRIC = 4
+"""A longer geometric sum reads better by its closed form than term by term."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def log_sum(f: Integrand, constants: Set[Symbol]) -> Expr:
         return f.exponent.subs(f.x, f.lower)
     if (value := _complete(upwards(f))) is not None:
         return value
-    if count.is_Integer and count <= FEW_POINTS:
+    if count.is_Integer and count <= (_FEW_GEOMETRIC if f.match(f.x) else _FEW_POINTS):
         return log_of_terms([f.exponent.subs(f.x, f.lower + k) for k in range(count)], f.facts)
     if f.coefficient_symbols <= constants and (value := _partial(f)) is not None:
         return f.terms[ONE] + value

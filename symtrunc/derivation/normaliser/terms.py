@@ -8,8 +8,8 @@ from collections.abc import Mapping
 import sympy as sp
 from sympy import Expr, Symbol
 
-from symtrunc.derivation.factoring import factored, factorise
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.factoring import factored, factorise, size
+from symtrunc.symbolic.facts import Facts
 
 Terms = Mapping[Expr, Expr]
 """Function of the variable → its coefficient. The key 1 holds the part that is free of the variable."""
@@ -48,33 +48,30 @@ def _log_of_power(base: Expr, power: Expr, facts: Facts, x: Symbol | None) -> tu
         return power, 1
     if isinstance(base, sp.gamma | sp.factorial | sp.binomial | sp.beta | sp.RisingFactorial):
         return power * _log_of_gammas(base), 1
-    if power != 1 and not power.is_integer:
+    if not power.is_integer:
         return power * log_of(base, facts, x), 1
-    sign = facts.sign(base) or facts.weak_sign(base)
-    if sign:
-        size = sign * base
-        inner = (
-            log_of(size, facts, x)
-            if power != 1
-            else sp.expand_log(sp.log(size))
-            if size.is_number
-            else sp.log(size)
-        )
-        return power * inner, sign**power if power.is_Integer else 1
+    if sign := facts.sign(base) or facts.weak_sign(base):
+        inner = sp.log(sign * base) if power == 1 else log_of(sign * base, facts, x)
+        return power * inner, sign**power
     if not power.is_even:
         return None
     return (power * sp.log(abs(base)) if x is not None and base.has(x) else power / 2 * sp.log(base**2)), 1
 
 
+def log_gamma(z: Expr) -> Expr:
+    """log Γ(z), which SymPy would write through a large factorial at a large whole z."""
+    return sp.loggamma(z, evaluate=not (z.is_Rational and z > 6))
+
+
 def _log_of_gammas(function: Expr) -> Expr:
     a, b = function.args[0], function.args[-1]
     if isinstance(function, sp.binomial):
-        return sp.loggamma(a + 1) - sp.loggamma(b + 1) - sp.loggamma(a - b + 1)
+        return log_gamma(a + 1) - log_gamma(b + 1) - log_gamma(a - b + 1)
     if isinstance(function, sp.beta):
-        return sp.loggamma(a) + sp.loggamma(b) - sp.loggamma(a + b)
+        return log_gamma(a) + log_gamma(b) - log_gamma(a + b)
     if isinstance(function, sp.RisingFactorial):
-        return sp.loggamma(a + b) - sp.loggamma(a)
-    return sp.loggamma(a + 1 if isinstance(function, sp.factorial) else a)
+        return log_gamma(a + b) - log_gamma(a)
+    return log_gamma(a + 1 if isinstance(function, sp.factorial) else a)
 
 
 def terms_of(expr: Expr, x: Symbol, facts: Facts) -> Terms:
@@ -104,8 +101,9 @@ def line(expr: Expr, x: Symbol) -> tuple[Expr, Expr] | None:
 
 def _coefficient(value: Expr) -> Expr:
     """Bring a sum of quotients over one denominator, where terms may cancel."""
-    quotient = value.is_Add and any(p.exp.is_negative and p.base.is_Add for p in value.atoms(sp.Pow))
-    return factored(value) if quotient else value
+    if not value.is_Add or not any(power.exp.is_negative for power in value.atoms(sp.Pow)):
+        return value
+    return min(value, factored(value), key=size)
 
 
 def _sum(parts: list[Terms]) -> Terms:
@@ -183,5 +181,5 @@ def _monic(log: Expr, x: Symbol, facts: Facts) -> Terms:
     parts = line(log.args[0], x)
     if parts is None or not (sign := facts.sign(parts[0])):
         return {log: ONE}
-    size = sign * parts[0]
-    return {sp.log(sign * x + sp.expand_mul(parts[1] / size)): ONE, ONE: log_of(size, facts)}
+    scale = sign * parts[0]
+    return {sp.log(sign * x + sp.expand_mul(parts[1] / scale)): ONE, ONE: log_of(scale, facts)}

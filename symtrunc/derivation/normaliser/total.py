@@ -10,7 +10,7 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import tidy
-from symtrunc.derivation.facts import Facts, at_least_zero, negated, slack_of
+from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
 from symtrunc.derivation.integrals import LogIntegral, LogSum, LogTotal
 from symtrunc.derivation.normaliser.bound import kept
 from symtrunc.derivation.normaliser.check import Piece, disagreement
@@ -18,7 +18,7 @@ from symtrunc.derivation.normaliser.conditions import conjuncts, defined, restat
 from symtrunc.derivation.normaliser.convergence import convergence, singular_points
 from symtrunc.derivation.normaliser.joint import lattice_points, radial
 from symtrunc.derivation.normaliser.kernels import log_integral
-from symtrunc.derivation.normaliser.region import Range, ranges
+from symtrunc.derivation.normaliser.region import Range, is_solvable, ranges
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.sums import log_of_terms, log_sum
 from symtrunc.derivation.normaliser.terms import ONE, joined, terms_of
@@ -93,17 +93,16 @@ def _natural_bounds(
 ) -> Iterator[Boolean]:
     """Bounds that the region leaves unsaid: a log needs x > 0, and a term over (-1)! is 0."""
     needs = conjuncts(defined(exponent) & defined(region))
-    needs += [part.args[0] > 0 for part in exponent.atoms(sp.loggamma) if part.free_symbols & integers]
+    needs += [part.args[0] > 0 for part in exponent.atoms(sp.loggamma) if part.has(*integers)]
     for need in needs:
-        if isinstance(need, sp.Gt | sp.Ge | sp.Lt | sp.Le) and need.has(*variables):
-            for part in conjuncts(restated(need, facts)):
-                simple = part.is_Relational and slack_of(part).is_polynomial(*variables)
-                if simple and not isinstance(part, sp.Ne) and sp.total_degree(slack_of(part), *variables) < 3:
-                    yield _opened(part, set(variables) - integers)
+        if need.has(*variables) and not isinstance(need, sp.Ne) and not facts.implies(need):
+            if all(is_solvable(need, x, facts) for x in variables):
+                yield _opened(need, set(variables) - integers)
 
 
 def _union(parts: Sequence[_Part], facts: Facts) -> Expr:
     """The log of the sum of the parts' totals."""
+    parts = [part for part in parts if part.converges != sp.false]
     parts = [part for part in parts if not facts.refutes(part.nonempty)] if len(parts) > 1 else parts
     if len(parts) == 1:
         return parts[0].value
@@ -232,12 +231,15 @@ class _Search:
     def along(self, exponent: Expr, x: Symbol, region: Boolean) -> list[_Part]:
         """The total over one variable, checked against quadrature."""
         parts, nodes, breaks = [], [], []
-        for f, span in self.smooth_stretches(exponent, x, region):
+        stretches = list(self.smooth_stretches(exponent, x, region))
+        for f, span in stretches:
             converges, settled = convergence(f.terms, x, span, f.whole, f.facts)
             breaks += [*span.lowers, *span.uppers, *([] if f.whole else singular_points(f.terms, x, span))]
             value = node = sp.nan
             if converges != sp.false:
                 f = replace(f, exponent=joined(f.terms), facts=f.facts.given(converges))
+                if len(stretches) > 1 and not f.whole and f.inside.sign(x) == -1:
+                    f = f.changed(-x, sp.S.Zero, (-f.upper, -f.lower))  # mirror images then come out equal
                 value = (log_sum if f.whole else log_integral)(f, self.constants)
                 node = kept(LogSum if f.whole else LogIntegral, f)
             parts.append(_Part(value, span.condition, converges, settled))

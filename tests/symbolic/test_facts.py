@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as some
 
 from symtrunc.derivation.algebra import tidy
-from symtrunc.derivation.facts import Facts
+from symtrunc.symbolic.facts import Facts
 
 a, b, c, v = sp.symbols("a b c v", real=True)
 ORDERED = Facts(a > 0, a < b, b < 1, v > 0)

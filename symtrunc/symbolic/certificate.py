@@ -7,11 +7,12 @@ the inequalities win many of those proofs back.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import combinations_with_replacement
 from math import gcd, lcm
-from typing import NamedTuple
+from typing import Any
 
 import sympy as sp
 from sympy import Expr
@@ -24,17 +25,31 @@ MOST_PRODUCTS = 250
 MOST_PIVOTS = 400
 
 
-class Row(NamedTuple):
+@dataclass(frozen=True)
+class Row:
     """Σ coefficient · monomial ≥ 0, or > 0 when strict."""
 
     terms: frozenset[tuple[Monomial, int]]
     strict: bool
 
-    @property
+    @cached_property
     def atoms(self) -> set[Expr]:
         return {atom for monomial, _ in self.terms for atom, _ in monomial}
 
-    @property
+    @cached_property
+    def signs(self) -> frozenset[tuple[Monomial, bool]]:
+        return frozenset((monomial, c > 0) for monomial, c in self.terms)
+
+    @cached_property
+    def opposites(self) -> frozenset[tuple[Monomial, bool]]:
+        return frozenset((monomial, c < 0) for monomial, c in self.terms)
+
+    @cached_property
+    def order(self) -> list[tuple[list[tuple[Any, int]], int]]:
+        """A key that is the same in every process, as hashes are not."""
+        return sorted((sorted((atom.sort_key(), k) for atom, k in monomial), c) for monomial, c in self.terms)
+
+    @cached_property
     def degree(self) -> int:
         return max((_degree(monomial) for monomial, _ in self.terms), default=0)
 
@@ -116,8 +131,8 @@ def products(rows: Collection[Row]) -> list[Row]:
 def _without_pure(rows: list[Row]) -> list[Row]:
     """Drop the rows with a monomial that no other row can cancel."""
     while True:
-        signs = {(monomial, c > 0) for each in rows for monomial, c in each.terms}
-        kept = [each for each in rows if all((monomial, c < 0) in signs for monomial, c in each.terms)]
+        signs = frozenset().union(*(each.signs for each in rows))
+        kept = [each for each in rows if each.opposites <= signs]
         if len(kept) == len(rows):
             return kept
         rows = kept

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import combinations, product
 
 import sympy as sp
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.certificate import Row, contradictory, products, row
-from symtrunc.derivation.factoring import coefficients, factorise, gathered, generators, is_square_root, size
+from symtrunc.symbolic.certificate import Row, contradictory, products, row
+from symtrunc.symbolic.factoring import coefficients, factorise, gathered, generators, is_square_root, size
+from symtrunc.symbolic.lemmas import INCREASING, Lemmas, own_bounds, sort_key
 
 MOST_SPLITS = 64
 LARGEST_SQUARED = 60
-_INCREASING = (sp.log, sp.exp, sp.erf, sp.atan, sp.tanh, sp.sinh, sp.asinh)
-_RANGES = {sp.sin: (-1, 1), sp.cos: (-1, 1), sp.erf: (-1, 1), sp.tanh: (-1, 1), sp.erfc: (0, 2)}
+LARGEST_REDUCED = 300
 
 
 def slack_of(relation: Boolean) -> Expr:
@@ -43,29 +42,6 @@ def negated(condition: Boolean) -> Boolean:
 
 def _is_linear(expr: Expr) -> bool:
     return all(term.as_coeff_Mul()[1].is_Atom for term in sp.Add.make_args(expr))
-
-
-def _own_bounds(atom: Expr) -> Iterator[tuple[Expr, bool]]:
-    """Yield (slack, strict) pairs that hold wherever the atom is real."""
-    if atom.is_number and atom.is_comparable:
-        scale = sp.Rational(abs(float(atom))) / 10**12
-        yield from ((sign * (atom - sp.Rational(float(atom))) + scale, False) for sign in (1, -1))
-    elif isinstance(atom, sp.Max | sp.Min):
-        yield from (((atom - arg) * (1 if isinstance(atom, sp.Max) else -1), False) for arg in atom.args)
-    elif isinstance(atom, sp.Abs):
-        yield from ((atom + sign * atom.args[0], False) for sign in (1, -1))
-    elif isinstance(atom, sp.floor | sp.ceiling):
-        gap = (atom - atom.args[0]) * (1 if isinstance(atom, sp.ceiling) else -1)
-        yield from ((gap, False), (1 - gap, True))
-    elif atom.func in _RANGES:
-        low, high = _RANGES[atom.func]
-        yield from ((slack, atom.func not in (sp.sin, sp.cos)) for slack in (atom - low, high - atom))
-    elif isinstance(atom, sp.exp | sp.cosh) or atom.is_positive:
-        yield atom, True
-    elif atom.is_nonnegative or (atom.is_Pow and atom.exp.is_Rational and atom.exp.q % 2 == 0):
-        yield atom, False
-    elif atom.is_negative:
-        yield -atom, True
 
 
 class UndecidedSign(Exception):
@@ -133,6 +109,8 @@ class Facts:
         reduced = self.reduced(sp.sympify(expr))
         if reduced.is_Integer:
             return bool(reduced >= 0)
+        if size(reduced) > LARGEST_REDUCED:
+            return False
         number, factors = factorise(reduced)
         odd = [factor for factor, power in factors if power % 2]
         signs = [self._weak_sign(factor) for factor in odd]
@@ -148,6 +126,8 @@ class Facts:
         """Return a simpler expression, without denominators, that has the sign of expr."""
         if expr.is_Rational or expr in (sp.oo, -sp.oo):
             return sp.sign(expr)
+        if size(expr) > LARGEST_REDUCED:
+            return expr
         if expr not in self._reductions:
             self._reductions[expr] = expr
             number, factors = factorise(expr)
@@ -158,6 +138,12 @@ class Facts:
                     kept.append(simpler ** (2 - power % 2))
             self._reductions[expr] = sp.Mul(*kept)
         return self._reductions[expr]
+
+    def cleared(self, expr: Expr) -> Expr:
+        """Return expr without its factors of known sign; unlike `reduced`, this undoes no function."""
+        number, factors = factorise(expr)
+        kept = ((self.sign(factor) or factor) ** (2 - power % 2) for factor, power in factors)
+        return sp.Mul(sp.sign(number), *kept)
 
     def _reduced_factor(self, factor: Expr) -> Expr:
         if factor.is_number and factor.is_comparable:
@@ -175,7 +161,7 @@ class Facts:
         if factor.is_Pow and not factor.exp.is_Integer and self.sign(factor.exp) == 1:
             return factor.base if factor.exp.is_Rational or self.nonnegative(factor.base) else None
         functions = [each for each in generators(factor) if not each.is_Atom and each.free_symbols]
-        for root in sorted(filter(is_square_root, functions), key=sp.default_sort_key, reverse=True):
+        for root in sorted(filter(is_square_root, functions), key=sort_key, reverse=True):
             parts = coefficients(factor, root)
             if len(parts) == 2 and size(factor) <= LARGEST_SQUARED and not parts[0].has(root):
                 plain, weight = parts
@@ -190,7 +176,7 @@ class Facts:
         terms = [term.as_coeff_Mul() for term in sp.Add.make_args(factor)]
         if len(terms) == 2 and terms[0][0] == -terms[1][0]:
             (weight, first), (_, second) = terms
-            if first.func == second.func and first.func in _INCREASING:
+            if first.func == second.func and first.func in INCREASING:
                 return weight * (first.args[0] - second.args[0])
             if first == 1 and isinstance(second, sp.exp):
                 return -weight * second.args[0]
@@ -208,7 +194,7 @@ class Facts:
             rows = [row(-slack, not strict)]
             if deep and slack.is_Add:
                 squares = [p for p in gathered(sp.expand_mul(slack)).atoms(sp.Pow) if p.exp == 2]
-                rows += [row(square, False) for square in sorted(squares, key=sp.default_sort_key)]
+                rows += [row(square, False) for square in sorted(squares, key=sort_key)]
             self._proofs[key] = self._contradict(rows, deep) or (
                 deep and self._proved_termwise(slack, strict)
             )
@@ -224,15 +210,13 @@ class Facts:
 
     def _contradict(self, more: list[Row], deep: bool = True) -> bool:
         rows = [*more, *self._rows]
-        atoms = self._atoms.union(*(each.atoms for each in more))
-        for atom in sorted((atom for atom in atoms if not atom.is_Symbol or atom.is_zero is False), key=str):
-            rows += [row(*bound) for bound in _own_bounds(atom)]
+        atoms = sorted(self._atoms.union(*(each.atoms for each in more)), key=sort_key)
+        rows += [bound for atom in atoms for bound in own_bounds(atom)]
         if contradictory(rows):
             return True
         if not deep:
             return False
-        lemmas = list(self._function_lemmas(atoms))
-        lemmas += self._monomial_lemmas(rows)
+        lemmas = self._lemmas.about(atoms, rows)
         lemmas += products(dict.fromkeys(rows + lemmas))
         return bool(lemmas) and contradictory(rows + lemmas)
 
@@ -240,64 +224,9 @@ class Facts:
     def _atoms(self) -> set[Expr]:
         return set().union(*(each.atoms for each in self._rows))
 
-    def _order(self, difference: Expr, image: Expr) -> Iterator[Row]:
-        """Yield that `image` has the sign that a quick proof finds for `difference`."""
-        for strict in (True, False):
-            for sign in (1, -1):
-                if self._proves(sign * difference, strict, deep=False):
-                    yield row(sign * image, strict)
-                    return
-
-    def _function_lemmas(self, atoms: set[Expr]) -> Iterator[Row]:
-        functions = sorted((atom for atom in atoms if not atom.is_Atom), key=sp.default_sort_key)
-        for atom in functions:
-            if atom.func in _INCREASING:
-                origin = 1 if isinstance(atom, sp.log) else 0
-                yield from self._order(atom.args[0] - origin, atom - atom.func(origin))
-            elif isinstance(atom, sp.Max | sp.Min):
-                sign = 1 if isinstance(atom, sp.Min) else -1
-                if all(self._proves(sign * arg, True, deep=False) for arg in atom.args):
-                    yield row(sign * atom, True)
-            elif atom.is_Pow and self._proves(atom.base, True, deep=False):
-                yield row(atom, True)
-                for sign in (1, -1):
-                    if self._proves(sign * atom.exp, True, deep=False):
-                        yield from self._order(atom.base - 1, sign * (atom - 1))
-            elif isinstance(atom, sp.floor | sp.ceiling):
-                # Rounding keeps a bound that is whole, and moves away from a strict one.
-                away = 1 if isinstance(atom, sp.ceiling) else -1
-                for level, sign in product((0, 1, 2), (1, -1)):
-                    slack = sign * (atom.args[0] - level)
-                    if self._proves(slack, False, deep=False):
-                        beyond = sign == away and self._proves(slack, True, deep=False)
-                        yield row(sign * (atom - level) - int(beyond), False)
-            elif isinstance(atom, sp.gamma | sp.beta | sp.factorial):
-                if all(self._proves(arg, True, deep=False) for arg in atom.args):
-                    yield row(atom, True)
-        for first, second in combinations(functions, 2):
-            if first.func == second.func and first.func in _INCREASING:
-                yield from self._order(first.args[0] - second.args[0], first - second)
-            elif first.is_Pow and second.is_Pow and first.exp == second.exp:
-                positive = (first.base, second.base, first.exp)
-                if all(self._proves(each, True, deep=False) for each in positive):
-                    yield from self._order(first.base - second.base, first - second)
-
-    def _monomial_lemmas(self, rows: Iterable[Row]) -> Iterator[Row]:
-        monomials = {monomial: None for each in rows if each.degree > 1 for monomial, _ in each.terms}
-        found: list[Row] = []
-        for monomial in monomials:
-            if sum(power for _, power in monomial) < 2:
-                continue
-            sign, strict = 1, True
-            for atom, power in monomial:
-                known = next(self._order(atom, sp.S.One), None)
-                found += [known] if known else []
-                strict = strict and known is not None and known.strict
-                if power % 2:
-                    sign *= 0 if known is None else next(iter(known.terms))[1]
-            if sign:
-                found.append(Row(frozenset({(monomial, sign)}), strict))
-        yield from found
+    @cached_property
+    def _lemmas(self) -> Lemmas:
+        return Lemmas(lambda slack, strict: self._proves(slack, strict, deep=False))
 
     def _impossible(self, splits: int) -> bool:
         if self._contradict([]):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import Any
 
 import sympy as sp
 from sympy import Expr
@@ -10,12 +11,19 @@ from sympy.polys.rings import PolyElement, ring
 
 # Past this many terms, factoring costs more than it shows.
 MOST_TERMS = 60
+MOST_GATHERED = 16
 
 Factors = tuple[tuple[Expr, int], ...]
 
 
 def is_square_root(expr: Expr) -> bool:
     return bool(expr.is_Pow and expr.exp == sp.S.Half)
+
+
+def is_opaque(expr: Expr) -> bool:
+    """Whether expr is defined by something other than a formula, as a root or an integral is."""
+    plain = expr.is_Atom or expr.is_Add or expr.is_Mul or expr.is_Pow or expr.is_Function
+    return isinstance(expr, Expr) and not plain and not isinstance(expr, sp.Max | sp.Min)
 
 
 def _as_power(expr: Expr) -> list[tuple[Expr, int]]:
@@ -117,7 +125,7 @@ class _Field:
 
 
 @lru_cache(maxsize=5_000)
-def _irreducible(polynomial: PolyElement) -> tuple[object, list[tuple[PolyElement, int]]]:
+def _irreducible(polynomial: PolyElement) -> tuple[Any, list[tuple[PolyElement, int]]]:
     unknowns = polynomial.ring.gens
     shared = [min(powers) for powers in zip(*polynomial.monoms(), strict=True)]
     factors = [(unknown, power) for unknown, power in zip(unknowns, shared, strict=True) if power]
@@ -126,9 +134,16 @@ def _irreducible(polynomial: PolyElement) -> tuple[object, list[tuple[PolyElemen
         content, rest = -content, -rest
     if rest.is_ground:
         return content, factors
-    alone = (rest.degree(unknown) == 1 and len(rest.coeff_wrt(unknown, 1)) == 1 for unknown in unknowns)
-    if any(alone) or len(rest) > MOST_TERMS:
+    linear = [(rest.coeff_wrt(z, 1), rest.coeff_wrt(z, 0)) for z in unknowns if rest.degree(z) == 1]
+    if len(rest) > MOST_TERMS or any(len(slope) == 1 for slope, _ in linear):
         return content, [*factors, (rest, 1)]
+    if linear:
+        # Linear in one unknown, it is irreducible but for what its two coefficients share.
+        common = linear[0][0].gcd(linear[0][1])
+        if common.is_ground:
+            return content, [*factors, (rest, 1)]
+        (first, left), (second, right) = _irreducible(common), _irreducible(rest.exquo(common))
+        return content * first * second, [*factors, *left, *right]
     number, found = rest.factor_list()
     for factor, power in found:
         scale, primitive = factor.primitive()
@@ -168,22 +183,25 @@ def coefficients(expr: Expr, generator: Expr) -> list[Expr]:
 @lru_cache(maxsize=5_000)
 def gathered(polynomial: Expr) -> Expr:
     """Return the shortest way found to write an expanded sum, by completing squares or collecting."""
-    if not polynomial.is_Add or not 2 < len(polynomial.args) <= MOST_TERMS // 2:
+    if not polynomial.is_Add or not 2 < len(polynomial.args) <= MOST_GATHERED:
         return polynomial
     forms = [polynomial]
     symbols = sorted(generators(polynomial), key=sp.default_sort_key)
     expansions = [(symbol, coefficients(polynomial, symbol)) for symbol in symbols]
     for symbol, parts in expansions:
-        if len(parts) == 3 and parts[2].is_Rational and parts[1] != 0:
-            square = factored((2 * parts[2] * symbol + parts[1]) ** 2 / (4 * parts[2]))
-            forms.append(square + factored(parts[0] - parts[1] ** 2 / (4 * parts[2])))
-            break
+        if len(parts) == 3 and parts[2].is_Rational and parts[1] != 0 and not is_square_root(symbol):
+            shift = sp.expand_mul(parts[1] / (2 * parts[2]))
+            if all(term.as_coeff_Mul()[0].q <= 4 for term in sp.Add.make_args(shift)):
+                square = factored(parts[2] * (symbol + shift) ** 2)
+                forms.append(square + factored(parts[0] - parts[2] * shift**2))
+                break
     collectable = [pair for pair in expansions if len(pair[1]) > 1 and not pair[1][-1].is_Rational]
     loners = [pair for pair in expansions if len(pair[1]) == 2 and pair[1][1].is_Rational]
     if collectable:
         loners = loners[:3]
     for symbol, parts in (collectable[:3] if len(polynomial.args) <= 10 else collectable[:1]) + loners[:1]:
-        forms.append(sp.Add(*(factored(part) * symbol**k for k, part in enumerate(parts))))
+        split = [(k, *factorise(part)) for k, part in enumerate(parts)]
+        forms.append(sp.Add(*(product(number, (*factors, (symbol, k))) for k, number, factors in split)))
     return min(forms, key=size)
 
 
@@ -192,6 +210,8 @@ def size(expr: Expr) -> int:
     """Count the symbols and functions that a reader meets."""
     if expr.is_Atom:
         return 0 if expr.is_Rational else 1
+    if is_opaque(expr):
+        return 1
     own = 0 if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer) else 1
     return own + sum(map(size, expr.args))
 
