@@ -5,9 +5,9 @@ from __future__ import annotations
 import sympy as sp
 from sympy import Expr
 
+from symtrunc.derivation.integrals import LogTotal
 from symtrunc.symbolic.factoring import factored, factorise, gathered, is_opaque, size
 from symtrunc.symbolic.facts import Facts
-from symtrunc.derivation.integrals import LogTotal
 
 _SEPARATE = (sp.log, sp.loggamma)
 

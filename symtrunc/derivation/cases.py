@@ -11,10 +11,10 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import is_undefined, tidy
-from symtrunc.symbolic.factoring import is_square_root, is_zero, size
-from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
 from symtrunc.derivation.implicit import Peak, Root
 from symtrunc.derivation.tasks import Candidate, Task
+from symtrunc.symbolic.factoring import is_square_root, is_zero, size
+from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
 
 Payload = TypeVar("Payload")
 LARGEST_TIDIED = 80

@@ -13,11 +13,11 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import by_variable, tidy
-from symtrunc.symbolic.factoring import coefficients, is_zero
-from symtrunc.symbolic.facts import Facts, at_least_zero, slack_of
 from symtrunc.derivation.implicit import Optimisation, Peak, Root
 from symtrunc.derivation.integrals import LogIntegral
 from symtrunc.derivation.results import Derivation, Supremum
+from symtrunc.symbolic.factoring import coefficients, is_zero
+from symtrunc.symbolic.facts import Facts, at_least_zero, slack_of
 
 
 def _centres(derivation: Derivation) -> dict[Symbol, Expr]:

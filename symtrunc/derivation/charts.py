@@ -8,12 +8,12 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import is_undefined, tidy
-from symtrunc.symbolic.factoring import size
-from symtrunc.symbolic.facts import Facts, at_least_zero
 from symtrunc.derivation.results import Step
 from symtrunc.derivation.roots import is_natural
 from symtrunc.derivation.solving import is_affine, zero_of
 from symtrunc.derivation.tasks import Candidate, Constraint, Declined, Solver, Task, edge
+from symtrunc.symbolic.factoring import size
+from symtrunc.symbolic.facts import Facts, at_least_zero
 
 
 def _fresh(index: int, task: Task) -> Symbol:

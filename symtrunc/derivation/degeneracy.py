@@ -10,12 +10,12 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import terms_of, tidy
 from symtrunc.derivation.cases import shortened
-from symtrunc.symbolic.factoring import factorise
-from symtrunc.symbolic.facts import Facts, at_least_zero, slack_of
 from symtrunc.derivation.implicit import Peak, Root
 from symtrunc.derivation.integrals import LogIntegral
 from symtrunc.derivation.setting import Setting
 from symtrunc.derivation.tasks import Candidate
+from symtrunc.symbolic.factoring import factorise
+from symtrunc.symbolic.facts import Facts, at_least_zero, slack_of
 
 
 def _vanishing(value: Expr, always: Facts, generic: Facts) -> Iterator[Expr]:

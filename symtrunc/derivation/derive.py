@@ -10,7 +10,6 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.cases import shortened
 from symtrunc.derivation.degeneracy import unbounded
-from symtrunc.symbolic.facts import Facts, UndecidedSign, at_least_zero
 from symtrunc.derivation.implicit import Optimisation
 from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.normaliser import has_closed_form, normaliser
@@ -20,6 +19,7 @@ from symtrunc.derivation.setting import Setting
 from symtrunc.derivation.sups import Sup, gap
 from symtrunc.errors import HypothesisError
 from symtrunc.model.problem import Problem
+from symtrunc.symbolic.facts import Facts, UndecidedSign, at_least_zero
 
 
 def _method(sups: Sequence[Supremum]) -> tuple[Method, bool]:

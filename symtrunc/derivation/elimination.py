@@ -15,13 +15,21 @@ from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.faces import ends, may_escape, may_reach, rest_on
-from symtrunc.symbolic.factoring import factorise, size
-from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.projection import is_whole
 from symtrunc.derivation.results import Step
-from symtrunc.derivation.solving import Zero, as_polynomial, bound_on, falling_root, is_affine, preimage, zero_of
+from symtrunc.derivation.solving import (
+    Zero,
+    as_polynomial,
+    bound_on,
+    falling_root,
+    is_affine,
+    preimage,
+    zero_of,
+)
 from symtrunc.derivation.tasks import Candidate, Declined, Solver, Task
+from symtrunc.symbolic.factoring import factorise, size
+from symtrunc.symbolic.facts import Facts
 
 LARGEST_SLOPE = 150
 _NOT_ELEMENTARY = (
@@ -73,7 +81,9 @@ def _trend(task: Task, unknown: Symbol) -> tuple[int, str] | None:
     return None if sign is None else (sign, f"ℓ {'rises' if sign > 0 else 'falls'} with {{0}}")
 
 
-def _at_tightest_bound(task: Task, unknown: Symbol, side: int, because: str, solve: Solver) -> list[Candidate]:
+def _at_tightest_bound(
+    task: Task, unknown: Symbol, side: int, because: str, solve: Solver
+) -> list[Candidate]:
     """Put a whole unknown at the Max or Min of its bounds, since branches would tie on whole data."""
     bounds = {each: bound_on(each.slack, unknown, task.known) for each in task.on(unknown, "bound")}
     blocking = {each: bound[1] for each, bound in bounds.items() if bound and bound[0] == -side}

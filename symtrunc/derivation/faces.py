@@ -9,13 +9,13 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import is_undefined, tidy
-from symtrunc.symbolic.factoring import factorise
-from symtrunc.symbolic.facts import Facts, UndecidedSign, at_least_zero
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.projection import is_whole
 from symtrunc.derivation.results import Step
 from symtrunc.derivation.solving import Zero, as_polynomial, falling_root, is_affine, moving_part, zero_of
 from symtrunc.derivation.tasks import Candidate, Constraint, Declined, Solver, Task
+from symtrunc.symbolic.factoring import factorise
+from symtrunc.symbolic.facts import Facts, UndecidedSign, at_least_zero
 
 MOST_DERIVATIVES = 3
 
@@ -193,6 +193,8 @@ def ends(
     for each in task.on(unknown, "bound", "edge"):
         if direction(each, unknown, task.facts) in sides and len(sides) == 1:
             continue
-        if each.kind == "bound" or (unknown not in task.whole and may_reach(task, unknown, slope, each, everything)):
+        if each.kind == "bound" or (
+            unknown not in task.whole and may_reach(task, unknown, slope, each, everything)
+        ):
             candidates += rest_on(task, each, solve, unknown, because)
     return candidates

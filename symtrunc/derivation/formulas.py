@@ -8,11 +8,11 @@ import sympy as sp
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.facts import Facts, negated
 from symtrunc.derivation.implicit import Implicit, XLogY
 from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.normaliser import closed_form
 from symtrunc.derivation.results import Derivation
+from symtrunc.symbolic.facts import Facts, negated
 
 
 def plain(expr: sp.Basic, derivation: Derivation) -> sp.Basic:

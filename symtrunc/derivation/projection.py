@@ -12,8 +12,8 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import tidy
-from symtrunc.symbolic.facts import Facts, UndecidedSign, at_least_zero
 from symtrunc.derivation.solving import bound_on, is_affine
+from symtrunc.symbolic.facts import Facts, UndecidedSign, at_least_zero
 
 MOST_INEQUALITIES = 200
 

@@ -11,7 +11,6 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import tidy
-from symtrunc.symbolic.facts import Facts, UndecidedSign, is_strict, slack_of
 from symtrunc.derivation.projection import Inequality, eliminate, irredundant, is_whole, rounded
 from symtrunc.derivation.solving import zero_of
 from symtrunc.derivation.tasks import Constraint, edge
@@ -20,6 +19,7 @@ from symtrunc.errors import HypothesisError
 from symtrunc.model.conditions import pieces
 from symtrunc.model.limits import MAX_PIECES, require_at_most
 from symtrunc.model.problem import Problem
+from symtrunc.symbolic.facts import Facts, UndecidedSign, is_strict, slack_of
 
 
 @dataclass(frozen=True)

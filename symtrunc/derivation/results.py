@@ -65,7 +65,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Supremum:
-    """The sup of ℓ over a set: -oo unless `feasible`, else the first case that holds (the last always does)."""
+    """A sup of ℓ: -oo unless `feasible`, else the first case that holds (the last always does)."""
 
     feasible: Boolean
     cases: tuple[Case, ...]

@@ -10,13 +10,13 @@ from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import terms_of
 from symtrunc.derivation.faces import rest_on
-from symtrunc.symbolic.facts import at_least_zero
 from symtrunc.derivation.implicit import Optimisation, Peak, Root
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.projection import Inequality, eliminate, inner_point, irredundant
 from symtrunc.derivation.results import Step
 from symtrunc.derivation.solving import bound_on, is_affine
 from symtrunc.derivation.tasks import Candidate, Constraint, Declined, Solver, Task
+from symtrunc.symbolic.facts import at_least_zero
 
 
 def is_natural(task: Task) -> bool:

@@ -9,7 +9,6 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import tidy
-from symtrunc.symbolic.facts import Facts, at_least_zero
 from symtrunc.derivation.normaliser import Normaliser
 from symtrunc.derivation.projection import Inequality, irredundant
 from symtrunc.derivation.regions import Piece, Regions, System, solvable
@@ -18,6 +17,7 @@ from symtrunc.derivation.statistics import Names, hull, range_of_maxima, whole_m
 from symtrunc.derivation.tasks import Constraint, Task
 from symtrunc.derivation.writing import stated
 from symtrunc.model.problem import Problem
+from symtrunc.symbolic.facts import Facts, at_least_zero
 
 
 class Setting:

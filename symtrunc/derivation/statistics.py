@@ -10,13 +10,13 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import is_undefined, tidy
-from symtrunc.symbolic.facts import Facts, is_strict, slack_of
 from symtrunc.derivation.projection import Inequality, eliminate, irredundant, is_whole, rounded
 from symtrunc.derivation.regions import System, solvable
 from symtrunc.derivation.results import Spread
 from symtrunc.derivation.solving import bound_on, is_affine, zero_of
 from symtrunc.model.conditions import conjuncts, pieces
 from symtrunc.model.family import Family
+from symtrunc.symbolic.facts import Facts, is_strict, slack_of
 
 
 class Names:

@@ -14,12 +14,12 @@ from sympy.logic.boolalg import Boolean
 from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.candidates import candidates
 from symtrunc.derivation.cases import Contender, Entry, Ordering, shortened
-from symtrunc.symbolic.facts import at_least_zero, negated
 from symtrunc.derivation.regions import Piece
 from symtrunc.derivation.results import Case, Supremum
 from symtrunc.derivation.setting import Setting
 from symtrunc.derivation.tasks import Task
 from symtrunc.derivation.writing import written
+from symtrunc.symbolic.facts import at_least_zero, negated
 
 MOST_FLAT_CASES = 8
 
@@ -93,7 +93,8 @@ def _gap_of_piecewise(overall: Sup, tested: Sup) -> tuple[tuple[Expr, Boolean], 
     inside = sp.Or(*(case.condition for entry, case in pairs if entry.payload.outright))
     outside = [case for entry, case in pairs if not entry.payload.outright]
     first, second = (
-        sp.Piecewise(*((case.value, case.condition) for case in cases)) for cases in (overall.result.cases, outside)
+        sp.Piecewise(*((case.value, case.condition) for case in cases))
+        for cases in (overall.result.cases, outside)
     )
     return (*([(sp.S.Zero, inside)] if inside != sp.false else []), (first - second, sp.true))
 

@@ -12,8 +12,8 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import is_undefined, tidy
-from symtrunc.symbolic.facts import Facts, at_least_zero
 from symtrunc.derivation.results import Step
+from symtrunc.symbolic.facts import Facts, at_least_zero
 
 
 class Declined(Exception):

@@ -10,9 +10,9 @@ from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import terms_of
+from symtrunc.derivation.implicit import XLogY
 from symtrunc.symbolic.factoring import factored, factorise, gathered, generators, is_square_root, size
 from symtrunc.symbolic.facts import Facts, is_strict, slack_of
-from symtrunc.derivation.implicit import XLogY
 
 
 def _in_terms_of(weight: Expr, units: list[Expr]) -> dict[Expr, Expr] | None:
@@ -73,9 +73,21 @@ def written(value: Expr, always: Facts, generic: Facts, gap: bool = False) -> Ex
     """Gather the logs of a tidy value into few, keeping 0 · log 0 = 0 where a statistic is at its edge."""
     terms = terms_of(value)
     # A log that recurs inside another is a statistic, such as log(min x), and belongs with the plain terms.
-    inner = {term for term in terms if any(other != term and other.has(term) for other in terms if other.is_Function)}
-    logs = {term.args[0]: weight for term, weight in terms.items() if isinstance(term, sp.log) and term not in inner}
-    others = {term: weight for term, weight in terms.items() if not (isinstance(term, sp.log) and term.args[0] in logs)}
+    inner = {
+        term
+        for term in terms
+        if any(other != term and other.has(term) for other in terms if other.is_Function)
+    }
+    logs = {
+        term.args[0]: weight
+        for term, weight in terms.items()
+        if isinstance(term, sp.log) and term not in inner
+    }
+    others = {
+        term: weight
+        for term, weight in terms.items()
+        if not (isinstance(term, sp.log) and term.args[0] in logs)
+    }
     rest = sp.Add(*(_rationalised(weight, generic) * term for term, weight in others.items()))
     if any(isinstance(term, sp.log) for term in others):
         rest = factored(rest)

@@ -1,0 +1,1 @@
+"""Factoring, and a prover of signs, which every symbolic stage uses."""
