@@ -31,15 +31,15 @@ class Summit(NamedTuple):
 
 def ascend(objective: Objective, region: Region, start: Point, goal: Number, steps: int) -> Summit:
     """Climb from a member of the region until a step would gain less than `goal`."""
-    return _Ascent(objective, region, goal).run(start, steps)
+    return _Ascent(objective, region, goal, max(1, *map(abs, start))).run(start, steps)
 
 
 class _Ascent:
-    def __init__(self, objective: Objective, region: Region, goal: Number) -> None:
+    def __init__(self, objective: Objective, region: Region, goal: Number, size: Number) -> None:
         self._objective, self._region, self._goal = objective, region, goal
         self._epsilon = region.arithmetic.epsilon
         self._delta = self._epsilon**0.25
-        self._far = self._epsilon**-1.25
+        self._far, self._moderate = size * self._epsilon**-1.25, size * self._epsilon**-0.5
         self._widths: dict[int, Number] = {}
 
     def run(self, start: Point, steps: int) -> Summit:
@@ -50,10 +50,11 @@ class _Ascent:
         for _ in range(steps):
             if abs(here.value) == math.inf:
                 return here._replace(is_settled=here.value > 0)
-            if here.noise < self._epsilon**0.5 and max(map(abs, here.point)) < self._far**0.5:
+            size, noise = max(map(abs, here.point)), here.noise / (1 + abs(here.value))
+            if noise < self._epsilon**0.5 and size < self._moderate:
                 calm = here
-            elif here.value > calm.value + 8:
-                # Rising at this rate when the arithmetic gives out.
+            elif here.value > calm.value + 8 and (noise > self._epsilon**0.25 or size > self._far**0.8):
+                # Still rising when the arithmetic is about to give out.
                 return here._replace(value=math.inf, is_settled=True)
             step, is_level = self._newton(here)
             moved = step if step and not is_level else None

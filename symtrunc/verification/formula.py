@@ -57,11 +57,13 @@ class Formula:
         return frozenset(taken)
 
     def all_cases(self) -> dict[Case, str]:
-        """Every case, with its condition."""
+        """Every case with its condition, but for the one that only turns away other constants."""
+        constants = set(self._declaration.problem.constants)
         return {
             (index, arm): f"{when}" if when is not sp.true else f"the case after {choice.args[arm - 1].cond}"
             for index, choice in enumerate(self._choices)
-            for arm, (_, when) in enumerate(choice.args)
+            for arm, (value, when) in enumerate(choice.args)
+            if value is not sp.nan or not when.free_symbols or not when.free_symbols <= constants
         }
 
     def _outermost(self, node: Any) -> list[int]:

@@ -20,6 +20,7 @@ Integrand = Callable[[Number], Number]
 
 _SCAN = np.sinh(np.linspace(-1, 1, 25) * math.asinh(600))
 _ZOOM = np.linspace(0, 1, 9)
+_MOST_ZOOMS = 150
 _FIRST_STEP = 0.5
 _FIRST_GRID = np.arange(-20, 21) * _FIRST_STEP
 
@@ -159,7 +160,7 @@ class Quadrature:
         for inward in (slice(None), slice(None, None, -1)):
             end = (raw[:, inward] < math.inf).argmax(axis=1)
             diverges |= (end < len(_SCAN) // 3) & (heights[:, inward][np.arange(rows), end] > -1e-6)
-        for _ in range(2 * self.arithmetic.digits):
+        for _ in range(_MOST_ZOOMS):
             around = np.clip(logs.argmax(axis=1)[:, None] + [-1, 0, 1], 0, v.shape[1] - 1)
             left, peak, right = np.take_along_axis(v, around, axis=1).T[:, :, None]
             drop = -np.take_along_axis(_below_top(logs), around, axis=1).min(axis=1, keepdims=True)

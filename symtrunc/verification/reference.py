@@ -29,6 +29,7 @@ Bound = tuple[Relation, tuple[float, ...]]
 NOWHERE = Summit(-math.inf, 0, (), is_settled=True)
 _CLOUD_SIZE = 10  # for each parameter
 _TOO_NOISY = 1e-7
+_LARGEST_DATUM = 1e20
 
 
 def reference_log_lr(problem: Problem, data: Any, dps: int = 30) -> tuple[Any, Any]:
@@ -43,9 +44,12 @@ def reference_log_lr(problem: Problem, data: Any, dps: int = 30) -> tuple[Any, A
             declaration = Declaration(problem.with_real_symbols(), dps)
             rows = _as_rows(data, len(declaration.coordinates))
             search = Search(Sets(declaration), rows, _by_quadrature(declaration, rows))
-            sups = [search.sup(index, dps).value for index in range(3)]
+            summits = [search.sup(index, dps) for index in range(3)]
+            if any(abs(summit.value) < math.inf and summit.noise > _TOO_NOISY for summit in summits):
+                raise Unverifiable("rounding or quadrature error swamps the likelihood")
     except Unverifiable as reason:
         raise ConvergenceError(f"No reference value can be computed: {reason}.") from None
+    sups = [summit.value for summit in summits]
     if max(sups) == -math.inf:
         raise DataError("No parameter in the prior's support was found under which these data are possible.")
     first, second = (mpmath.mp.make_mpf(declaration.precise.number(v)._mpf_) for v in gaps(sups, len(rows)))
@@ -69,6 +73,10 @@ def _as_rows(data: Any, width: int) -> Number:
         raise DataError(f"The data must be a list of observations, each of {width} number(s).") from None
     if not len(rows) or not np.isfinite(rows).all():
         raise DataError("The data must hold at least one observation, and only finite numbers.")
+    if not ((rows == 0) | ((abs(rows) >= 1 / _LARGEST_DATUM) & (abs(rows) <= _LARGEST_DATUM))).all():
+        raise Unverifiable(
+            f"the search needs data of size {1 / _LARGEST_DATUM:g} to {_LARGEST_DATUM:g}, or 0"
+        )
     return rows
 
 
@@ -81,7 +89,7 @@ def _by_quadrature(declaration: Declaration, data: Number) -> Likelihood:
         columns, shares = arithmetic.array(distinct.T), arithmetic.array(counts) / len(data)
 
         def objective(point: Point) -> tuple[Number, Number]:
-            mass = distribution.mass(point, arithmetic, arithmetic.digits - 1)
+            mass = distribution.mass(point, arithmetic, min(arithmetic.digits - 1, declaration.dps + 8))
             if mass.log == -math.inf:  # the support has shrunk on to the data
                 return math.inf, 0
             terms = np.stack(

@@ -112,7 +112,7 @@ class _Run:
                 shift = sp.ceiling(shift) if value.is_integer and attempt >= 20 and attempt % 2 else shift
                 moved[symbol] = value + shift * int(attempt < 40 or self._random.random() < 0.5)
             try:
-                if moved != problem.constants:
+                if moved != problem.constants and self._shape.provisos.xreplace(moved) == sp.true:
                     return Claims(self._shape, problem.with_constants(moved), self.dps)
             except SymtruncError:
                 continue
