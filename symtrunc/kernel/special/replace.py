@@ -152,7 +152,9 @@ def _join_tails(total: Expr) -> Expr:
                 continue
             weight, z = term / factor, factor.args[0]
             forms = [(weight, weight * _Erfc(-z)), (-weight, -weight * _Erfc(z))]
-            for constant, tail in forms if isinstance(factor, sp.erf) else [(-2 * weight, -weight * _Erfc(-z))]:
+            for constant, tail in (
+                forms if isinstance(factor, sp.erf) else [(-2 * weight, -weight * _Erfc(-z))]
+            ):
                 if constant in total.args:
                     return sp.Add(tail, *(other for other in total.args if other not in (term, constant)))
     return total

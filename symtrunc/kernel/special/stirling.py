@@ -17,11 +17,15 @@ class StirlingRemainder(sp.Function):  # type: ignore[misc]
         order, z = self.args
         return StirlingRemainder(order + 1, z)
 
-    def _eval_evalf(self, prec: int) -> Expr:
+    def _eval_evalf(self, prec: int) -> Expr | None:
         order, z = self.args
         t = sp.Dummy(positive=True)
         definition = (sp.loggamma(t) - _main_terms(t, sp.log(t))).diff(t, order)
-        return definition.subs(t, z).evalf(prec // 3 + 1, maxn=4 * prec + 1000)
+        if not z.is_number:
+            return None
+        # The terms are as large as z·log(z), and the result as small as 1/z.
+        digits = prec // 3 + 2 * len(str(int(abs(z)))) + 10
+        return definition.subs(t, z.evalf(digits)).evalf(digits).evalf(prec // 3 + 1)
 
 
 def split_stirling(expr: Expr) -> Expr:
@@ -39,7 +43,7 @@ def split_stirling(expr: Expr) -> Expr:
     if not arguments:
         return expr
     symbols = set().union(*(z.free_symbols for z in arguments))
-    bases = list(sp.ordered({z.as_content_primitive()[1] for z in arguments}))
+    bases = list(sp.ordered({_scale(z)[1] for z in arguments}))
     split = expr.xreplace(
         {sp.loggamma(z): _main_terms(z, sp.log(z)) + StirlingRemainder(0, z) for z in arguments}
     )
@@ -51,12 +55,18 @@ def _main_terms(z: Expr, log: Expr) -> Expr:
     return (z - sp.S.Half) * log - z + sp.log(2 * sp.pi) / 2
 
 
+def _scale(z: Expr) -> tuple[Expr, Expr]:
+    """Return z as content · rest, so that k/2, 2k and k + 1/2 come to k, k and k + 1/2."""
+    content = z.as_coeff_Add()[1].as_content_primitive()[0] or sp.S.One
+    return content, z / content
+
+
 def _split_log(argument: Expr, positives: list[Expr]) -> Expr:
     """Return log(argument), with a log of its own for each factor that is a power of one of `positives`."""
     logs, others = [], []
     for factor in sp.Mul.make_args(argument):
         base, power = factor.as_base_exp()
-        content, primitive = base.as_content_primitive()
+        content, primitive = _scale(base)
         if primitive in positives:
             logs.append(power * (sp.log(content) + sp.log(primitive)))
         else:
@@ -69,7 +79,9 @@ def _terms(expr: Expr, symbols: set[Symbol]) -> list[Expr]:
     if not expr.free_symbols & symbols and not expr.is_Add:
         return [expr]
     if expr.is_Add:
-        apart, together = sp.sift(expr.args, lambda t: t.is_number or bool(t.free_symbols & symbols), binary=True)
+        apart, together = sp.sift(
+            expr.args, lambda t: t.is_number or bool(t.free_symbols & symbols), binary=True
+        )
         rest = [sp.Add(*together)] if together else []
         return [term for part in apart for term in _terms(part, symbols)] + rest
     if not expr.is_Mul:

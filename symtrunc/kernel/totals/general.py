@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import partial
 from math import ceil, exp, floor, inf, isnan, log, nan
 from typing import Any
@@ -43,7 +44,9 @@ def short_sum(lower: float, upper: float, *given: float, integrand: Integrand, o
         if heights[i] - top > -underflow():
             weight = exp(heights[i] - top)
             products = [
-                *monomials([stored[i * len(values) + k] - values[k] for k in range(1, len(values))], order=order)
+                *monomials(
+                    [stored[i * len(values) + k] - values[k] for k in range(1, len(values))], order=order
+                )
             ]
             for k in range(len(sums)):
                 sums[k] += weight * products[k]
@@ -101,8 +104,10 @@ def _ray(
     integrand: Integrand,
     height: Any,
     around_peak: Any,
+    merge: Any,
     whole: bool,
     smooth: bool,
+    growth: float,
 ) -> Any:
     """Add to a summary the distances up to `extent` along a ray: from 0, or from 1 for a sum."""
     first, last = 0.0 if whole else -inf, log(extent)
@@ -118,6 +123,7 @@ def _ray(
         count = 1
     faint = 2 * log(EPSILON)  # a peak this far below the best cannot show, even in a variance
     best = max(summary[0], heights[0]) if whole else summary[0]
+    blank = True  # until the integrand shows a positive, finite value
 
     # One ladder covers the ray; each narrow peak then gets its own, which finds its neighbours.
     for ladder in range(_PEAKS + 1 if smooth else 0):
@@ -129,44 +135,52 @@ def _ray(
             hidden = heights[ladder - 1] - best < faint or abs(heights[ladder - 1]) * EPSILON > 1 / 1024
             if hidden or width > 0.2 * (1 + abs(centre - seed)) or abs(centre) > 700:
                 continue
-        index = lowest_rung(origin, direction, centre, width, first, *given, height=height)
+        index = lowest_rung(origin, direction, centre, width, first, *given, height=height, growth=growth)
         if index > 0:
             return inf, *[nan for _ in summary[1:]]
         for _ in range(8 * _PEAKS):
             index, a, b, c, at_a, at_b, at_c = next_bracket(
-                origin, direction, centre, width, first, last, index, *given, height=height
+                origin, direction, centre, width, first, last, index, *given, height=height, growth=growth
             )
             if at_b == inf:
                 return inf, *[nan for _ in summary[1:]]
             known = at_b == -inf
+            blank = blank and known
             for i in range(count):
                 known = known or a <= places[i] <= c
             if not known:
-                b, at_b, a = climb(origin, direction, a, b, c, at_a, at_b, at_c, *given, height=height)
-                if at_b - best >= faint:
+                b, at_b, breadth = climb(origin, direction, a, b, c, at_a, at_b, at_c, *given, height=height)
+                for i in range(count):
+                    known = known or abs(b - places[i]) < min(breadth, widths[i])
+                if at_b - best >= faint and not known:
                     if count == _PEAKS:
                         return (*[nan for _ in summary],)
-                    places[count], heights[count], widths[count] = b, at_b, a
+                    places[count], heights[count], widths[count] = b, at_b, breadth
                     best = max(best, at_b)
                     count += 1
             if not c < last:
                 break
 
-    if smooth and best == -inf:
+    if smooth and blank:
         there, *_ = [*at_log(origin, direction, seed, *given, integrand=integrand)]
-        return there, *[nan for _ in summary[1:]]
+        return (*merge(summary, [there, *[nan for _ in summary[1:]]]),)
     total = list(summary)
     for i in range(count):
         if heights[i] - best >= faint or not smooth:
             left, right = -inf, last
             for j in range(count):
                 middle = (places[i] + places[j]) / 2
+                if whole:
+                    # Halfway in distance: counted back from a vast one, small distances would not be whole.
+                    middle = max(places[i], places[j]) + log((1 + exp(-abs(places[i] - places[j]))) / 2)
                 if heights[j] - best >= faint and places[j] < places[i]:
                     left = max(left, middle)
                 if heights[j] - best >= faint and places[j] > places[i]:
                     right = min(right, middle)
             total[:] = [
-                *around_peak(origin, direction, places[i], widths[i], left, right, extent, rule, total, *given)
+                *around_peak(
+                    origin, direction, places[i], widths[i], left, right, extent, rule, total, *given
+                )
             ]
     return (*total,)
 
@@ -224,12 +238,14 @@ def general_total(
     whole: bool,
     smooth: bool,
     endless: bool,
+    wavy: bool,
     any_precision: bool,
 ) -> Function:
     """Return the Function from (lower, upper, *cuts, *given) to a summary.
 
     The cuts, which must split the whole line, are where the integrand is not smooth; a cut of a sum is the last
     term of its piece. The terms of a `smooth` sum may be interpolated, and the range of an `endless` one is infinite.
+    A `wavy` integrand may have many peaks.
     """
     features, given = len(integrand.results) - 1, len(integrand.parameters) - 5
     size = 1 + features + (order - 1) * features * (features + 1) // 2
@@ -246,7 +262,17 @@ def general_total(
     shared |= {"summary": size, "whole": whole}
     around_peak = _around_peak.function(merge=merged, **marches, **shared)
     height = height_at.function(given=given, integrand=integrand)
-    ray = _ray.function(integrand=integrand, height=height, around_peak=around_peak, smooth=smooth, **shared)
+    # Rungs that spread by half from each to the next show the twin of a peak as a rise.
+    growth = Fraction(1, 20) if wavy else Fraction(2, 5)
+    ray = _ray.function(
+        integrand=integrand,
+        height=height,
+        merge=merged,
+        around_peak=around_peak,
+        smooth=smooth,
+        growth=growth,
+        **shared,
+    )
     short = partial(short_sum, integrand=integrand, order=order) if whole else None
     return _total.function(
         cuts=cuts, given=given, ray=ray, short_sum=short, merge=merged, size=size, degree=degree, whole=whole

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import factorial, isinf, log
+from math import exp, factorial, isinf, log
 
 import sympy as sp
 from sympy import Basic, Dummy, Expr, Symbol
@@ -34,6 +34,15 @@ def _gap(origin: float, base: float, offset: float, point: float) -> float:
 def _log_gap(origin: float, base: float, offset: float, u: float, point: float) -> float:
     """log|x - point|, also where x - point underflows or overflows."""
     return u if origin == point or isinf(offset) else log(abs(_gap(origin, base, offset, point)))
+
+
+@routine
+def _log_sum(*parts: float) -> float:
+    """The log of the size of a sum, from the log of the size and the sign of each term in turn."""
+    top = max(parts[::2])
+    if isinf(top):
+        return top
+    return top + log(abs(sum(parts[i + 1] * exp(parts[i] - top) for i in range(0, len(parts), 2))))
 
 
 @dataclass(frozen=True)
@@ -64,14 +73,18 @@ def prepare(total: LogTotal, features: Sequence[Expr]) -> Prepared:
     plain = [part.subs(total.variable, rewriter.x) for part in (total.exponent, *features)]
     exponent, *rest = (rewriter.rewrite(part) for part in plain)
     results = [part.xreplace(rewriter.logs()) for part in (rewriter.with_jacobian(exponent), *rest)]
-    kinks = [root for part in plain for switch in switches(part, rewriter.x) for root in rewriter.zeros(switch)]
+    kinks = [
+        root for part in plain for switch in switches(part, rewriter.x) for root in rewriter.zeros(switch)
+    ]
 
     moving = rewriter.coordinates
     slots: dict[Expr, Symbol] = {}
     results = [_hoist(result, set(moving), slots) for result in results]
     # Fixed names make equal integrands equal Functions, which are then compiled once.
     names = [*(symbol.name for symbol in moving), *(f"p{i}" for i in range(len(slots)))]
-    renamed = {old: Symbol(name, real=True) for old, name in zip((*moving, *slots.values()), names, strict=True)}
+    renamed = {
+        old: Symbol(name, real=True) for old, name in zip((*moving, *slots.values()), names, strict=True)
+    }
     return Prepared(
         tuple(renamed.values()),
         tuple(result.xreplace(renamed) for result in results),
@@ -180,12 +193,9 @@ class _Rewriter:
         direct = sp.log(abs(value))
         if not expr.is_Add or expr.has(sp.erf, sp.erfc):
             return direct
-        signs = [self.sign(term) for term in expr.args]
-        sizes = [self.log_size(term) for term in expr.args]
-        top = sp.Max(*sizes, evaluate=False)
-        scaled = sp.Add(*(sign * sp.exp(size - top) for sign, size in zip(signs, sizes, strict=True)))
+        parts = [part for term in expr.args for part in (self.log_size(term), self.sign(term))]
         ordinary = (abs(value) > 1 / _HUGE) & (abs(value) < _HUGE)
-        return sp.Piecewise((direct, ordinary), (top + sp.log(abs(scaled)), True))
+        return sp.Piecewise((direct, ordinary), (Invoke(_log_sum.function(parts=len(parts)), parts), True))
 
     def sign(self, expr: Expr) -> Expr:
         if expr.is_Mul:

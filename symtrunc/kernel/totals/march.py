@@ -28,21 +28,23 @@ def _noise(
     *given: float,
     panel: Any,
     order: int,
-) -> float:
-    """The relative rounding error in the integrand: what two very short panels still fail to resolve."""
+) -> Any:
+    """The relative rounding error in each monomial: what two very short panels still fail to resolve."""
     floors = [abs(size) for size in monomials(centre, order=order)]
+    floors[0] = 0.0
     count = len(floors)
-    least = inf
+    noise = [inf] * len(floors)
     for side in range(2):
         place = begin + length * (0.3 + 0.41 * side)
-        found = [*panel(origin, direction, start, distance, place, length / 64, 0, top, rule, centre, *given)]
-        noise = 0.0
+        found = [
+            *panel(origin, direction, start, distance, place, length / 1024, 0, top, rule, centre, *given)
+        ]
+        # A steep or unresolved stretch says nothing about rounding.
+        calm = abs(found[1] - found[2]) < 1 and found[3 + count] < 1e-4 * found[3 + 2 * count]
         for k in range(len(floors)):
             share = found[3 + count + k] / (found[3 + 2 * count + k] + floors[k] * found[3 + 2 * count])
-            if share > noise:
-                noise = share
-        least = min(least, noise if abs(found[1] - found[2]) < 1 else 0.0)
-    return least if least < 1e-4 else 0.0
+            noise[k] = min(noise[k], share if calm and share > 0 else 0.0)
+    return (*noise,)
 
 
 @routine
@@ -77,11 +79,15 @@ def march(
     beyond = -inf
     if length < inf:
         end = side * (length - 1 if whole else length)
-        beyond, *_ = [*sample(origin, direction, start, distance, end, *given, integrand=integrand, whole=whole)]
+        beyond, *_ = [
+            *sample(origin, direction, start, distance, end, *given, integrand=integrand, whole=whole)
+        ]
     if not whole and abs(top) * EPSILON > 1 / 64:
         # Rounding hides the shape of the peak, but so high a one is the log total to its last digits.
         end = side * min(step, length)
-        beyond, *_ = [*sample(origin, direction, start, distance, end, *given, integrand=integrand, whole=whole)]
+        beyond, *_ = [
+            *sample(origin, direction, start, distance, end, *given, integrand=integrand, whole=whole)
+        ]
         if top > 0 and not beyond < inf:
             return 0.0, inf, *[nan for _ in floors[1:]]
         return 0.0, top, *here[1:], *[nan for _ in floors[len(here) :]]
@@ -89,7 +95,8 @@ def march(
     weights = list(rule)
     sums = [0.0] * len(floors)
     sizes = [0.0] * len(floors)
-    position = noise = 0.0
+    noise = [0.0] * len(floors)
+    position = 0.0
     rejections = 0
     for _ in range(_PANELS):
         span = min(step, length - position)
@@ -115,24 +122,28 @@ def march(
             top = found[0]
 
         # The rule's own error is thousands of times below the coefficients that are tested.
-        tolerance = EPSILON * (8192 + 4 * abs(top)) + 8 * noise
+        tolerance = EPSILON * (8192 + 4 * abs(top))
         mass = sizes[0] + found[3 + 2 * count]
         resolved = terms > 0 or mass < inf
         for k in range(len(floors)):
-            if found[3 + count + k] > tolerance * (sizes[k] + found[3 + 2 * count + k] + floors[k] * mass):
+            size = sizes[k] + found[3 + 2 * count + k] + floors[k] * mass
+            if found[3 + count + k] > (tolerance + 8 * noise[k]) * size:
                 resolved = False
         if not resolved:
             rejections += 1
             if rejections % 3 == 0:
-                probed = _noise(
-                    *(origin, direction, start, distance, begin, side * span, top),
-                    weights,
-                    here[1:],
-                    *given,
-                    panel=panel,
-                    order=order,
-                )
-                noise = max(noise, probed)
+                probed = [
+                    *_noise(
+                        *(origin, direction, start, distance, begin, side * span, top),
+                        weights,
+                        here[1:],
+                        *given,
+                        panel=panel,
+                        order=order,
+                    )
+                ]
+                for k in range(len(floors)):
+                    noise[k] = max(noise[k], probed[k])
             step = span / 2
             # A cliff where x leaves the range of floats belongs to the arithmetic, not to the integrand.
             cliff = not whole and abs(start + side * position) > 700 and step < 1e-6

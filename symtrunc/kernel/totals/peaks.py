@@ -9,8 +9,7 @@ from symtrunc.kernel.routine import EPSILON, routine
 from symtrunc.kernel.totals.panel import Integrand, at_log
 
 _HORIZON = 750.0  # the log distances that floats can hold
-_GROWTH = 0.4  # rungs spread by half from each to the next, so a twin of a peak shows as a rise
-_RUNGS = 4000
+_RUNGS = 20000
 
 
 @routine
@@ -21,23 +20,30 @@ def height_at(origin: float, direction: float, u: float, *given: float, integran
 
 
 @routine
-def _rung(centre: float, width: float, index: int) -> float:
-    """A point of a ladder whose steps start at `width` and grow away from `centre`."""
-    reach = 2 * width * expm1(_GROWTH * abs(index))
+def _rung(centre: float, width: float, index: int, *, growth: float) -> float:
+    """A point of a ladder whose steps grow away from `centre` by the factor exp(growth)."""
+    reach = 2 * width * expm1(growth * abs(index))
     return centre + reach if index > 0 else centre - reach
 
 
 @routine
 def lowest_rung(
-    origin: float, direction: float, centre: float, width: float, first: float, *given: float, height: Any
+    origin: float,
+    direction: float,
+    centre: float,
+    width: float,
+    first: float,
+    *given: float,
+    height: Any,
+    growth: float,
 ) -> int:
     """The index of a rung below which the integrand only falls, or 1 if it never does."""
-    index = -int(ceil(log1p(max(centre - max(first, -_HORIZON), 0.0) / (2 * width)) / _GROWTH))
+    index = -int(ceil(log1p(max(centre - max(first, -_HORIZON), 0.0) / (2 * width)) / growth))
     if first > -inf:
         return index
-    inner = height(origin, direction, _rung(centre, width, index + 1), *given)
+    inner = height(origin, direction, _rung(centre, width, index + 1, growth=growth), *given)
     for _ in range(_RUNGS):
-        place = _rung(centre, width, index)
+        place = _rung(centre, width, index, growth=growth)
         outer = height(origin, direction, place, *given)
         if outer < inner or outer < -1e280:
             break
@@ -59,12 +65,13 @@ def next_bracket(
     index: int,
     *given: float,
     height: Any,
+    growth: float,
 ) -> tuple[int, float, float, float, float, float, float]:
     """Go up a ladder from `index` to a rung that tops its neighbours: the next index, three places, three heights.
 
     The middle height is -inf if there is no such rung, and inf if the integrand never falls.
     """
-    a = b = min(max(_rung(centre, width, index), first), last)
+    a = b = min(max(_rung(centre, width, index, growth=growth), first), last)
     at_a = at_b = height(origin, direction, b, *given)
     if b > first:
         at_a = inf  # the rung that a search starts from is not a peak, unless it ends the range
@@ -72,7 +79,7 @@ def next_bracket(
         index += 1
         if b >= last:
             return index, a, b, b, at_a, at_b if at_b >= at_a else -inf, at_b
-        c = min(max(_rung(centre, width, index), first), last)
+        c = min(max(_rung(centre, width, index, growth=growth), first), last)
         at_c = height(origin, direction, c, *given)
         if at_b >= at_a and at_b > at_c:
             return index, a, b, c, at_a, at_b, at_c

@@ -14,7 +14,6 @@ from symtrunc.kernel.routine import EPSILON, routine
 def _gauss_legendre(count: int) -> tuple[tuple[Fraction, ...], tuple[Fraction, ...]]:
     """Return the nodes and weights on [0, 1], by Newton's method in fixed point."""
 
-
     one = 1 << 96
     nodes, weights = [], []
     for i in range(count):

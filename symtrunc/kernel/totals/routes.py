@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import TYPE_CHECKING
 
 import sympy as sp
-from sympy import Expr
+from sympy import Expr, Symbol
 
 from symtrunc.derivation.integrals import LogSum, LogTotal
 from symtrunc.kernel.invoke import Invoke
@@ -95,9 +96,20 @@ def _quadratic(total: LogTotal, features: Sequence[Expr], order: int, any_precis
     return Evaluated(total.exponent.subs(x, anchors[0]), rise, summary)
 
 
+def _is_wavy(exponent: Expr, x: Symbol) -> bool:
+    """Say whether an exponent oscillates, is of a high degree, or is that of a mixture."""
+    if any(x in wave.free_symbols for wave in exponent.atoms(sp.sin, sp.cos, sp.tan)):
+        return True
+    sums = [sp.Add.make_args(log.args[0]) for log in exponent.atoms(sp.log)]
+    mixed = any(sum(term.has(sp.exp) and x in term.free_symbols for term in terms) > 1 for terms in sums)
+    return mixed or any(4 < degree(part, x) < inf for part in exponent.atoms(sp.Mul, sp.Pow))
+
+
 def _general(total: LogTotal, features: Sequence[Expr], order: int, lowering: Lowering) -> Evaluated:
     x, lower, upper = total.variable, total.lower, total.upper
-    varying, fixed = sp.sift(sp.Add.make_args(total.exponent), lambda term: x in term.free_symbols, binary=True)
+    varying, fixed = sp.sift(
+        sp.Add.make_args(total.exponent), lambda term: x in term.free_symbols, binary=True
+    )
     exponent = sp.Add(*varying)
     prepared = prepare(total.func(exponent, x, lower, upper), features)
     integrand = lowering.function("integrand", prepared.parameters, prepared.results)
@@ -122,6 +134,7 @@ def _general(total: LogTotal, features: Sequence[Expr], order: int, lowering: Lo
             whole=whole,
             smooth=not (whole and rough),
             endless=whole and bool(lower.is_infinite or upper.is_infinite),
+            wavy=_is_wavy(exponent, x),
             any_precision=lowering.any_precision,
         )
     summary = _results(function, lower, upper, *cuts, *prepared.given)
