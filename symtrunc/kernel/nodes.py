@@ -222,6 +222,10 @@ def integer(value: int) -> Number:
     return Number(Fraction(value), "int")
 
 
+def zero(kind: Type) -> Number:
+    return Number(Fraction(0), kind)
+
+
 def apply(operator: str, *operands: Expression) -> Expression:
     """Return a type-checked `Operation`. More than two operands associate to the left.
 

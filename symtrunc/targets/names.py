@@ -49,7 +49,3 @@ class Names:
             self.taken.add(self._fold(name))
             self.given[thing] = name
         return self.given[thing]
-
-    def inner(self) -> Names:
-        """Return a scope whose names hide none of those given so far."""
-        return Names(self.taken, self.case_sensitive)

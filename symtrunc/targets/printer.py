@@ -80,8 +80,13 @@ def shifted(index: Expression, by: int) -> Expression:
     return apply("+" if by > 0 else "-", index, integer(abs(by))) if by else index
 
 
+def last_value(loop: Loop) -> Expression:
+    """Return a loop's bound for the languages that count up to it inclusively."""
+    return shifted(loop.stop, -1 if loop.step > 0 else 1)
+
+
 class Printer(ABC):
-    """Prints the given functions and all that they call. `taken` are names to keep clear of."""
+    """Prints the given functions and all that they call. None gets a name in `taken`."""
 
     reserved: ClassVar[frozenset[str]]
     case_sensitive: ClassVar[bool] = True
@@ -103,7 +108,13 @@ class Printer(ABC):
         self.tables = list(dict.fromkeys(e.array for e in elements if isinstance(e.array, Table)))
         for thing in (*self.functions[::-1], *self.tables):
             self.name(thing)
-        self.locals = self.globals.inner()
+        self.locals = self.scope()
+
+    def scope(self) -> Names:
+        """Return a scope whose names hide nothing that a function could need."""
+        return Names(
+            [*self.reserved, *self.calls.values(), *self.globals.given.values()], self.case_sensitive
+        )
 
     def name(self, thing: Function | Table | Variable | Array) -> str:
         scope = self.globals if isinstance(thing, Function | Table) else self.locals
@@ -126,7 +137,7 @@ class Printer(ABC):
 
     def enter(self, function: Function) -> None:
         self.function = function
-        self.locals = self.globals.inner()
+        self.locals = self.scope()
         self.arrays = list(
             dict.fromkeys(
                 node.array
@@ -176,16 +187,12 @@ class Printer(ABC):
         opening, further, last = self.branches
         lines = [opening.format(self.text(statement.condition)), *self.block(statement.then)]
         rest = statement.otherwise
-        while len(rest) == 1 and isinstance(rest[0], If) and self.chains(rest[0]):
+        while len(rest) == 1 and isinstance(rest[0], If):
             lines += [further.format(self.text(rest[0].condition)), *self.block(rest[0].then)]
             rest = rest[0].otherwise
         if rest:
             lines += [last.format(), *self.block(rest)]
         return [*lines, *self.end_if]
-
-    def chains(self, statement: If) -> bool:
-        """Say whether an `if` that is alone in an `else` may become an `else if`."""
-        return True
 
     def text(self, node: Expression, least: int = Binding.SELECT) -> str:
         """Print an expression, in brackets if it binds less tightly than `least`."""

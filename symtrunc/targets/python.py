@@ -29,7 +29,11 @@ class PythonPrinter(Printer):
     spelling: ClassVar[Mapping[str, str]] = {"true": "True", "false": "False", "not": "not "}
     calls: ClassVar[Mapping[str, str]] = {
         **{name: name for name in (*nodes.PRIMITIVES, *nodes.PREDICATES, "float", "int")},
-        **{"min": "minimum", "max": "maximum", "pow": "power", "int min": "min", "int max": "max"},
+        "min": "minimum",
+        "max": "maximum",
+        "pow": "power",
+        "int min": "min",
+        "int max": "max",
     }
 
     def source(self) -> str:

@@ -81,7 +81,7 @@ def shuffle(a: float, b: float, n: int) -> tuple[float, float, float, int, bool]
     for i in range(n - 1, -1, -1):
         if i % 2 == 0:
             continue
-        elif 3 < i <= 5 and not a > b:
+        if 3 < i <= 5 and not a > b:
             break
         a, b = b, a + i
         odd += 1

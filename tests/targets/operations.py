@@ -9,8 +9,15 @@ from symtrunc.kernel.nodes import Function, Return, Select, Variable, apply
 
 EDGES = [0.0, 1.0, -1.0, 0.5, -2.5, 3.0, -3.0, 1e-20, -1e-9, 709.5, 800.0, -800.0, 1e300, inf, -inf, nan]
 SPELT_OTHERWISE = {
-    **{"/": "divide", "min": "minimum", "max": "maximum", "pow": "float_power", "neg": "negative"},
-    **{"<": "less", ">=": "greater_equal", "==": "equal", "!=": "not_equal"},
+    "/": "divide",
+    "min": "minimum",
+    "max": "maximum",
+    "pow": "float_power",
+    "neg": "negative",
+    "<": "less",
+    ">=": "greater_equal",
+    "==": "equal",
+    "!=": "not_equal",
 }
 OPERATIONS = {
     name: getattr(np, SPELT_OTHERWISE.get(name, name))

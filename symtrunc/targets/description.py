@@ -1,0 +1,108 @@
+"""The problem and its formulas, as the paragraphs that open an exported file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import sympy as sp
+from sympy.printing.str import StrPrinter
+
+from symtrunc.derivation.formulas import plain
+from symtrunc.derivation.results import Derivation
+from symtrunc.symbolic.facts import negated
+from symtrunc.targets.interface import OUTCOMES
+
+LONGEST_FORMULA = 2000  # characters; nobody reads more in a comment
+
+
+class _Printer(StrPrinter):  # type: ignore[misc]
+    """Conditions in the syntax of problem files."""
+
+    def _joined(self, word: str, terms: Iterable[Any]) -> str:
+        nested = (sp.And, sp.Or)
+        return word.join(f"({self._print(t)})" if isinstance(t, nested) else self._print(t) for t in terms)
+
+    def _print_And(self, condition: Any) -> str:
+        return self._joined(" and ", condition.args)
+
+    def _print_Or(self, condition: Any) -> str:
+        return self._joined(" or ", condition.args)
+
+    def _print_Relational(self, relation: Any) -> str:
+        return f"{self._print(relation.lhs)} {relation.rel_op} {self._print(relation.rhs)}"
+
+    def _print_Dummy(self, symbol: Any) -> str:
+        return str(symbol.name)
+
+
+def _show(expression: Any) -> str:
+    return str(_Printer().doprint(expression))
+
+
+def _names(symbols: Iterable[Any]) -> str:
+    return ", ".join(map(_show, symbols))
+
+
+def describe(derivation: Derivation, arguments: Sequence[sp.Symbol]) -> tuple[str, ...]:
+    """Return raw paragraphs. `arguments` are the constants that the file leaves open."""
+    return (
+        "A sequential test (Schwarz, 1968), written by symtrunc. With c the cost of one observation (not an "
+        "error rate), it stops once max(log_lr_0, log_lr_1) >= log(1/c), and rejects the hypothesis with the "
+        "larger value.",
+        "",
+        *_problem(derivation, arguments),
+        "",
+        *_formulas(derivation),
+        "",
+        "The decisions:",
+        *(f"  {name:11} {meaning}" for name, meaning in OUTCOMES.items()),
+    )
+
+
+def _problem(derivation: Derivation, arguments: Sequence[sp.Symbol]) -> Iterator[str]:
+    problem, family = derivation.problem, derivation.problem.family
+    fixed = [f"{_show(name)} = {value}" for name, value in problem.constants.items() if name not in arguments]
+    rows = {
+        "observation": _names(family.observation),
+        "parameters": _names(family.parameters),
+        "whole numbers": _names(sorted(family.integers, key=str)),
+        "density": f"proportional to {_show(family.density)}",
+        "support": family.support,
+        "H0": problem.H0,
+        "H1": problem.H1,
+        "prior's support": problem.prior_support,
+        "constants": ", ".join(fixed),
+        "arguments": _names(arguments),
+        "log_lr is NaN unless": sp.And(problem.assume, derivation.provisos) if arguments else "",
+    }
+    yield "The problem:"
+    yield from (f"  {label}: {_show(row)}" for label, row in rows.items() if row not in ("", sp.true))
+
+
+def _formulas(derivation: Derivation) -> Iterator[str]:
+    statistics, family = derivation.statistics, derivation.problem.family
+    yield f"The statistics of {statistics.n} observations:"
+    for kind, symbols, terms in (("mean", statistics.s, family.Y), ("maximum", statistics.m, family.T)):
+        for symbol, term in zip(symbols, terms.values(), strict=True):
+            yield f"  {_show(symbol)} = the {kind} of {_show(term)}"
+    yield ""
+    yield (
+        f"The result is {derivation.method}. log_lr_i is inf where the data rule H_i out, and NaN where the "
+        "likelihood is unbounded or zero, or a numerical method fails."
+    )
+    for i, gap in enumerate(derivation.gaps):
+        cases = [(sp.oo, negated(derivation.sups[i + 1].feasible)), (sp.nan, derivation.unbounded)]
+        cases += [(statistics.n * value, condition) for value, condition in gap]
+        lines = [
+            f"  {_show(plain(value, derivation))}"
+            + (" otherwise" if condition == sp.true else f" if {_show(plain(condition, derivation))}")
+            for value, condition in cases
+            if condition != sp.false
+        ]
+        if sum(map(len, lines)) > LONGEST_FORMULA:
+            yield f"log_lr_{i} has {len(lines)} cases; `symtrunc derive` shows them."
+        else:
+            yield from (f"log_lr_{i} is the first that applies of:", *lines)
+    if len(b := _show(derivation.normaliser.b)) <= LONGEST_FORMULA:
+        yield from ("The log normaliser:", f"  b = {b}")

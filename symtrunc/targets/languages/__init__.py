@@ -1,0 +1,1 @@
+"""One module for each language that a test can be exported to."""

@@ -1,0 +1,183 @@
+"""MATLAB and Octave, as one function file that returns a struct of handles."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from symtrunc.kernel import nodes
+from symtrunc.kernel.nodes import Assign, Element, Function, Loop, Return, Table, Variable, walk
+from symtrunc.targets import fills
+from symtrunc.targets.flow import is_discard
+from symtrunc.targets.interface import COSTS, OUTCOMES, Entry
+from symtrunc.targets.printer import Binding
+from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separated, words
+
+VECTORISE = """function varargout = each_point(f, varargin)
+    % Call f on each element of the arguments, which are expanded to a common size.
+    common = 0;
+    for k = 1:numel(varargin)
+        common = common + zeros(size(varargin{k}));
+    end
+    expanded = cellfun(@(x) double(x) + common, varargin, 'UniformOutput', false);
+    [varargout{1:nargout}] = arrayfun(f, expanded{:});
+end"""
+
+
+class Matlab(Target):
+    suffix = ".m"
+    marker = "%"
+    continuation = (" ...", "")
+    member = "state.{}"
+    eager = True
+    first_index = 1
+    subscript = "{}({})"
+    branches = ("if {}", "elseif {}", "else")
+    end_if = ("end",)
+    reserved = words(
+        """arguments break case catch classdef continue do else elseif end end_try_catch end_unwind_protect
+        endarguments endclassdef endenumeration endevents endfor endfunction endif endmethods endparfor
+        endproperties endspmd endswitch endwhile enumeration events for function global if methods otherwise
+        parfor persistent properties return spmd switch try until unwind_protect unwind_protect_cleanup while
+        Inf NaN ans arrayfun assert cellfun decision double each_point eps false init isempty isscalar nargin
+        nargout numel outcomes pi size state struct true varargin varargout zeros"""
+    )
+    spelling: ClassVar[Mapping[str, str]] = {
+        "and": "&&",
+        "or": "||",
+        "not": "~",
+        "!=": "~=",
+        "pow": "^",
+        "inf": "Inf",
+        "nan": "NaN",
+        "epsilon": "eps",
+    }
+    calls: ClassVar[Mapping[str, str]] = {
+        name: name for name in (*nodes.PRIMITIVES, *nodes.PREDICATES) if name != "pow"
+    } | {"int": "fix", "%": "mod"}
+    forms: ClassVar[Mapping[str, tuple[str, Binding]]] = {
+        "float": ("{}", Binding.ATOM),
+        "//": ("floor({} / {})", Binding.ATOM),
+    }
+    fills: ClassVar[fills.Fills] = {**fills.NAN_AWARE, **fills.REAL_VALUED}
+
+    def literal(self, value: float) -> str:
+        return super().literal(value).removesuffix(".0")
+
+    def instructions(self) -> list[str]:
+        return [
+            f"Save this file as {self.title}.m. It returns a struct of functions; those that take no state "
+            "accept arrays of compatible sizes."
+        ]
+
+    def usage(self) -> list[str]:
+        width = len(self.interface.observation)
+        count, row = "numel(data)", "data(i)"
+        if width > 1:
+            count, row = "size(data, 1)", ", ".join(f"data(i, {j + 1})" for j in range(width))
+        return [
+            f"rule = {self.title}();",
+            f"state = rule.init({', '.join(self.constants())});",
+            f"for i = 1:{count}",
+            f"    state = rule.update(state, {row});",
+            "    decision = rule.decide(state, 1e-3);",
+            "    if ~strcmp(decision, 'continue'), break; end",
+            "end",
+        ]
+
+    def self_test_command(self) -> str:
+        return f"""octave --eval 'rule = {self.title}(); fprintf("%d checks failed\\n", rule.self_test())'"""
+
+    def file(self, header: list[str]) -> list[str]:
+        handles = [f"rule.{name} = @{name};" for name in ("init", *(entry.name for entry in self.entries))]
+        parameters = self.constants()
+        self.as_doubles(self.interface.constants)
+        values = self.indent(f"state.{field} = {value};" for field, value in self.first_values())
+        return separated(
+            [
+                [
+                    f"function rule = {self.title}()",
+                    *self.commented(header),
+                    "",
+                    *self.indent(handles),
+                    "end",
+                ],
+                self.local(f"{STATE_COMMENT} {INIT_COMMENT}", ["state"], "init", parameters, values),
+                *map(self.entry, self.entries),
+                VECTORISE.splitlines(),
+                *self.definitions(),
+            ]
+        )
+
+    def local(
+        self, comment: str, outputs: list[str], name: str, parameters: list[str], body: list[str]
+    ) -> list[str]:
+        signature = f"function {_bracketed(outputs)} = {name}({', '.join(parameters)})"
+        return [signature, *self.indent(self.comment(comment)), *body, "end"]
+
+    def as_doubles(self, parameters: tuple[Variable, ...]) -> None:
+        """Convert arguments where they are used: MATLAB would round all arithmetic to an integer's type."""
+        self.locals.given.update({parameter: f"double({self.name(parameter)})" for parameter in parameters})
+
+    def entry(self, entry: Entry) -> list[str]:
+        parameters = self.open(entry.parameters)
+        listed, outputs = ", ".join(parameters), self.outputs(entry.size)
+        value = self.text(entry.call)
+        if entry.role == "update":
+            self.as_doubles(entry.parameters)
+            scalar = " && ".join(f"isscalar({name})" for name in parameters)
+            body = [
+                f"assert({scalar}, 'Give one observation at a time.');",
+                *self.assign(self.storing(entry)),
+            ]
+            outputs = ["state"]
+        elif entry.role == "decide":
+            first, second = map(self.name, COSTS)
+            outputs = ["decision"]
+            body = [
+                *("if nargin < 3", f"    {second} = {first};", "end"),
+                f"outcomes = {{{', '.join(map(repr, OUTCOMES))}}};",
+                f"decision = outcomes{{1 + {value}}};",
+            ]
+        elif entry.role == "plain" and parameters:
+            body = [f"{_bracketed(outputs)} = each_point(@({listed}) {value}, {listed});"]
+        else:
+            body = [f"{_bracketed(outputs)} = {value};"]
+        parameters = ["state"] * (entry.role != "plain") + parameters
+        return self.local(entry.comment, outputs, entry.name, parameters, self.indent(body))
+
+    def outputs(self, size: int) -> list[str]:
+        return [self.locals.name(i, f"out{i + 1}" if size > 1 else "out") for i in range(size)]
+
+    def table(self, table: Table) -> list[str]:
+        return [f"{self.name(table)} = [{', '.join(map(self.number, table.values))}];"]
+
+    def define(self, function: Function) -> list[str]:
+        read = {node.array for node in walk(function.body) if isinstance(node, Element)}
+        head = [line for table in self.tables if table in read for line in self.table(table)]
+        head += [f"{self.name(array)} = zeros(1, {array.size});" for array in self.arrays]
+        parameters = [self.name(parameter) for parameter in function.parameters]
+        body = self.indent(head) + self.block(function.body)
+        return self.local(
+            function.comment, self.outputs(len(function.results)), self.name(function), parameters, body
+        )
+
+    def assign(self, statement: Assign) -> list[str]:
+        targets = ["~" if is_discard(target) else self.text(target) for target in statement.targets]
+        return [f"{_bracketed(targets)} = {self.text(statement.value)};"]
+
+    def loop(self, loop: Loop) -> list[str]:
+        return [f"for {self.name(loop.counter)} = {self.colon_range(loop)}", *self.block(loop.body), "end"]
+
+    def give(self, statement: Return) -> list[str]:
+        outputs = self.outputs(len(self.function.results))
+        pairs = zip(
+            [_bracketed(outputs)] if self.forwarded(statement) else outputs, statement.values, strict=True
+        )
+        return [f"{out} = {self.text(value)};" for out, value in pairs] + ["return"] * (
+            not self.is_last(statement)
+        )
+
+
+def _bracketed(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"[{', '.join(names)}]"

@@ -1,0 +1,150 @@
+"""Plain Python, which needs only `math`."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Mapping
+from typing import ClassVar
+
+from symtrunc.kernel.nodes import (
+    Array,
+    Assign,
+    Expression,
+    Function,
+    Operation,
+    Return,
+    Select,
+    Table,
+    Variable,
+)
+from symtrunc.targets import ieee, layout
+from symtrunc.targets.flow import is_discard
+from symtrunc.targets.interface import COSTS, OUTCOMES, Entry
+from symtrunc.targets.python import CheckedPythonPrinter
+from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separated, words
+
+HELPERS = dict(inspect.getmembers(ieee, inspect.isfunction))
+BUILT_IN = words("abs float int max min")
+
+
+def _docstring(lines: list[str]) -> list[str]:
+    text = "\n".join(lines) + "\n" * (len(lines) > 1)
+    text = re.sub(r'"(?="|\Z)|\A"', r'\\"', text.replace("\\", "\\\\"))
+    return f'"""{text}"""'.split("\n")
+
+
+class Python(Target, CheckedPythonPrinter):
+    suffix = ".py"
+    marker = "#"
+    continuation = ("", " \\")
+    member = "self.{}"
+    reserved = CheckedPythonPrinter.reserved | words("OUTCOMES State self")
+    spelling: ClassVar[Mapping[str, str]] = {
+        **CheckedPythonPrinter.spelling,
+        "pi": "math.pi",
+        "inf": "math.inf",
+        "nan": "math.nan",
+        "epsilon": "math.ulp(1.0)",
+    }
+    calls: ClassVar[Mapping[str, str]] = {
+        operator: name if name in BUILT_IN else f"_{name}" if name in HELPERS else f"math.{name}"
+        for operator, name in CheckedPythonPrinter.calls.items()
+    }
+
+    def styled(self, word: str, thing: Function | Table | Variable | Array) -> str:
+        if isinstance(thing, Variable | Array):
+            return word
+        return f"_{word.upper()}" if isinstance(thing, Table) else f"_{word}"
+
+    def instructions(self) -> list[str]:
+        return [f"Save this file as {self.title}.py. It needs nothing outside Python's standard library."]
+
+    def usage(self) -> list[str]:
+        return [
+            f"import {self.title}",
+            "",
+            f"state = {self.title}.State({', '.join(self.constants())})",
+            "for x in data:",
+            f"    state.update({'*' * (len(self.interface.observation) > 1)}x)",
+            "    decision = state.decide(1e-3)",
+            '    if decision != "continue":',
+            "        break",
+        ]
+
+    def self_test_command(self) -> str:
+        return f"python {self.title}.py"
+
+    def file(self, header: list[str]) -> list[str]:
+        signature = f"def __init__({', '.join(['self', *self.constants()])}):"
+        self.as_floats(self.interface.constants)
+        values = [f"self.{field} = {value}" for field, value in self.first_values()]
+        members = [
+            _docstring([STATE_COMMENT]),
+            [signature, *self.indent([*_docstring([INIT_COMMENT]), *values])],
+            *(self.entry(entry) for entry in self.entries if entry.role != "plain"),
+        ]
+        parts = [
+            ["class State:", *self.indent(separated(members))],
+            *(self.entry(entry) for entry in self.entries if entry.role == "plain"),
+            *map(self.table, self.tables),
+            *self.definitions(),
+        ]
+        called = set(re.findall(r"\b_(\w+)\(", "\n".join(line for part in parts for line in part)))
+        for name in sorted(called.intersection(HELPERS)):
+            parts.append(inspect.getsource(HELPERS[name]).replace("def ", "def _", 1).splitlines())
+        if self.interface.tests_itself:
+            report = [
+                "failures = self_test()",
+                'print(failures, "checks failed")',
+                "raise SystemExit(failures > 0)",
+            ]
+            parts.append(['if __name__ == "__main__":', *self.indent(report)])
+        outcomes = ", ".join(f'"{name}"' for name in OUTCOMES)
+        return separated(
+            [[*_docstring(header), "", "import math", "", f"OUTCOMES = ({outcomes})"], *parts], gap=2
+        )
+
+    def as_floats(self, parameters: tuple[Variable, ...]) -> None:
+        """Convert arguments where they are used: a float32 would set the precision of all that follows."""
+        self.locals.given.update({parameter: f"float({self.name(parameter)})" for parameter in parameters})
+
+    def entry(self, entry: Entry) -> list[str]:
+        parameters = ["self"] * (entry.role != "plain") + self.open(entry.parameters)
+        if entry.role == "decide":
+            first, second = map(self.name, COSTS)
+            parameters[-1] += "=None"
+            body = [
+                f"{second} = {first} if {second} is None else {second}",
+                f"return OUTCOMES[{self.text(entry.call)}]",
+            ]
+        else:
+            self.as_floats(entry.parameters)
+            body = (
+                self.assign(self.storing(entry))
+                if entry.role == "update"
+                else self.give(Return((entry.call,)))
+            )
+        comment = _docstring(layout.paragraph(entry.comment))
+        return [f"def {entry.method}({', '.join(parameters)}):", *self.indent([*comment, *body])]
+
+    def docstring(self, function: Function) -> list[str]:
+        return _docstring(layout.paragraph(function.comment)) if function.comment else []
+
+    def foldable(self, items: list[str], bare: bool) -> str:
+        """Join items, in brackets if they are long and would have none to be broken in."""
+        text = ", ".join(items)
+        return f"({text})" if (bare or len(items) > 1) and len(text) > 60 else text
+
+    def values(self, values: tuple[Expression, ...]) -> str:
+        bare = isinstance(values[0], Select) or (
+            isinstance(values[0], Operation) and not self.callee(values[0])
+        )
+        return self.foldable([self.text(value) for value in values], bare)
+
+    def assign(self, statement: Assign) -> list[str]:
+        targets = ["_" if is_discard(target) else self.text(target) for target in statement.targets]
+        return [f"{self.foldable(targets, bare=False)} = {self.values((statement.value,))}"]
+
+    def give(self, statement: Return) -> list[str]:
+        return [f"return {self.values(statement.values)}"]
