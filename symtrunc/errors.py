@@ -35,3 +35,14 @@ class UnavailableError(SymtruncError):
 
 class ConvergenceError(SymtruncError):
     """A numerical method did not reach its tolerance."""
+
+
+class ObservationError(DataError):
+    """One observation is at fault. `observation` is its position, counted from 1."""
+
+    def __init__(self, observation: int, value: str, complaint: str) -> None:
+        super().__init__(observation, value, complaint)
+        self.observation, self.value, self.complaint = observation, value, complaint
+
+    def __str__(self) -> str:
+        return f"Observation {self.observation} ({self.value:.80}) {self.complaint}"

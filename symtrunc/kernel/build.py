@@ -11,7 +11,6 @@ import sympy as sp
 from sympy import Dummy, Expr, Symbol
 
 from symtrunc.derivation.centring import centre
-from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.results import Case, Derivation
 from symtrunc.errors import UnavailableError
 from symtrunc.kernel import nodes, wide
@@ -26,6 +25,7 @@ from symtrunc.kernel.state import Layout, is_exact, lay_out
 from symtrunc.kernel.status import Status, compare
 from symtrunc.kernel.tolerance import Tolerance
 from symtrunc.kernel.translate import EPSILON, Inputs, Translator
+from symtrunc.symbolic.facts import Facts
 
 ROUNDING = Dummy("rounding", nonnegative=True)
 _ROUNDINGS_IN_A_MEAN = 4  # by which a mean can hide a degenerate sample
@@ -63,6 +63,7 @@ class Kernel:
         single(*state, *observation)                the state of that observation alone, to be merged
         merge(*state, *later_state)                 the state of both samples
         statistics(*state)                          (n, *s, *m)
+        possible(*state)                            false if the data break a constraint of all of W
         state_log_lr(*state)                        the pair, accurate wherever the data lie
         decision(*state, threshold0, threshold1)    a `Status` as an int, then the pair; thresholds are log(1/c)
     """
@@ -186,6 +187,10 @@ class Kernel:
             return graph.join(*(translator.value(symbol, Facts()) for symbol in self._arguments))
 
         return self._define("statistics", self.layout.symbols, body, "n, the means of Y and the maxima of T.")
+
+    @cached_property
+    def possible(self) -> Function:
+        return self._define("possible", self.layout.symbols, lambda *at: self._at_state(*at).feasible(0))
 
     @cached_property
     def state_log_lr(self) -> Function:

@@ -11,13 +11,13 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.implicit import XLogY
 from symtrunc.kernel import nodes, stable, wide
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.routine import Routine
 from symtrunc.kernel.translate import LARGEST_PRODUCT, Inputs, Translator, exact, factorise
+from symtrunc.symbolic.facts import Facts
 
 Wide = tuple[Value, Value]  # high and low; the low part is the literal 0 where one double says it all
 

@@ -10,13 +10,13 @@ from typing import Any
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.facts import Facts
 from symtrunc.kernel import nodes
 from symtrunc.kernel.formulas import Cases, Gaps
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.status import Status
 from symtrunc.kernel.tolerance import Tolerance
 from symtrunc.kernel.translate import Translator
+from symtrunc.symbolic.facts import Facts
 
 
 @dataclass(frozen=True)

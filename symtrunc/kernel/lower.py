@@ -9,12 +9,12 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.facts import Facts
 from symtrunc.kernel import solvers, special, totals
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.nodes import Function, Variable
 from symtrunc.kernel.schedule import schedule
 from symtrunc.kernel.translate import Inputs, Translator
+from symtrunc.symbolic.facts import Facts
 
 
 @dataclass(frozen=True)

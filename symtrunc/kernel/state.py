@@ -13,11 +13,11 @@ from typing import Literal
 import sympy as sp
 from sympy import Dummy, Expr, Symbol
 
-from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.results import Statistics
 from symtrunc.kernel.careful import Careful, Wide, WideArithmetic
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.translate import Inputs, Translator
+from symtrunc.symbolic.facts import Facts
 
 
 @dataclass(frozen=True)

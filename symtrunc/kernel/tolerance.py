@@ -10,9 +10,9 @@ from sympy import Expr, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.facts import is_strict, slack_of
 from symtrunc.kernel import stable
 from symtrunc.kernel.translate import Slack
+from symtrunc.symbolic.facts import is_strict, slack_of
 
 
 def _size(expression: Expr) -> Expr:

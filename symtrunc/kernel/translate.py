@@ -11,20 +11,25 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.facts import Facts, negated
 from symtrunc.derivation.implicit import XLogY
 from symtrunc.errors import UnavailableError
 from symtrunc.kernel import nodes, stable
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.work import iterates
+from symtrunc.symbolic.facts import Facts, negated
 
 EPSILON = sp.Dummy("epsilon", positive=True)
 _DIGITS = 45  # of a folded constant: more than a wide number holds
 LARGEST_PRODUCT = 16  # higher powers go to pow
 _PRIMITIVES = {
     **{getattr(sp, name): name for name in ("exp", "sin", "cos", "tan", "asin", "acos", "atan", "atan2")},
-    sp.sinh: "sinh", sp.cosh: "cosh", sp.tanh: "tanh", sp.Abs: "abs", sp.Min: "min", sp.Max: "max",
+    sp.sinh: "sinh",
+    sp.cosh: "cosh",
+    sp.tanh: "tanh",
+    sp.Abs: "abs",
+    sp.Min: "min",
+    sp.Max: "max",
     stable.Expm1: "expm1",
 }
 _REWRITES = {

@@ -26,7 +26,7 @@ def _log(value: Fraction) -> Fraction:
 
 _KNOTS, _FIRST_KNOT = 32, 22  # logs are tabulated at 22/32, ..., 46/32
 _LOG_HIGH, _LOG_LOW = zip(*(halves(_log(Fraction(j, _KNOTS))) for j in range(_FIRST_KNOT, 47)), strict=True)
-_LOG2_HIGH, _LOG2_LOW = halves(_log(Fraction(2)))
+LOG2_HIGH, LOG2_LOW = halves(_log(Fraction(2)))
 _THIRD_LOW, _FIFTH_LOW, _SEVENTH_LOW = (halves(Fraction(1, k))[1] for k in (3, 5, 7))
 
 
@@ -113,7 +113,7 @@ def wide_log(a: float, a_low: float) -> tuple[float, float]:
     p, p_low = wide_add(p, p_low, z, z_low)
     knot = int(j) - _FIRST_KNOT
     p, p_low = wide_add(2.0 * p, 2.0 * p_low, _LOG_HIGH[knot], _LOG_LOW[knot])
-    octaves, octaves_low = wide_multiply(k, 0.0, _LOG2_HIGH, _LOG2_LOW)
+    octaves, octaves_low = wide_multiply(k, 0.0, LOG2_HIGH, LOG2_LOW)
     return wide_add(octaves, octaves_low, p, p_low)
 
 

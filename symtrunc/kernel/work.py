@@ -7,7 +7,12 @@ from collections.abc import Iterable
 from symtrunc.kernel import nodes
 from symtrunc.kernel.nodes import Function
 
-_TYPICAL_TRIPS = 4
+_TYPICAL_TRIPS = 6
+_OPERATIONS_IN = {
+    **dict.fromkeys(nodes.PRIMITIVES, 25),
+    **dict.fromkeys(("abs", "min", "max", "floor", "ceil"), 1),
+    **dict.fromkeys(("sqrt", "/"), 4),
+}
 
 
 def iterates(function: Function) -> bool:
@@ -23,20 +28,25 @@ def is_opaque(function: Function) -> bool:
     return any(part.opaque for part in nodes.reachable([function]))
 
 
-def operations(function: Function, trips: int = _TYPICAL_TRIPS) -> int:
-    """Estimate the operations of one call, if every branch is taken and every loop runs `trips` times."""
-    counts: dict[Function, int] = {}
+class Work:
+    """Estimates operations, as if every branch were taken and every loop ran a few times."""
 
-    def count(block: Iterable[nodes.Node]) -> int:
+    def __init__(self) -> None:
+        self._counts: dict[Function, int] = {}
+
+    def of(self, function: Function) -> int:
+        if function not in self._counts:
+            self._counts[function] = self.within(function.body)
+        return self._counts[function]
+
+    def within(self, block: Iterable[nodes.Node]) -> int:
         total = 0
         for node in block:
-            inside = count(nodes.children(node))
-            total += trips * inside if isinstance(node, nodes.Loop) else inside
-            total += (
-                counts[node.function] if isinstance(node, nodes.Call) else isinstance(node, nodes.Operation)
+            total += self.within(nodes.children(node)) * (
+                _TYPICAL_TRIPS if isinstance(node, nodes.Loop) else 1
             )
+            if isinstance(node, nodes.Call):
+                total += self.of(node.function)
+            elif isinstance(node, nodes.Operation):
+                total += _OPERATIONS_IN.get(node.operator, 1)
         return total
-
-    for part in nodes.reachable([function]):
-        counts[part] = count(part.body)
-    return counts[function]

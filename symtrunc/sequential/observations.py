@@ -1,0 +1,83 @@
+"""Reading observations from whatever holds them, a block at a time."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from symtrunc.errors import DataError, ObservationError
+
+Block = NDArray[Any]  # a row for each observation: float64, or objects where numbers are kept exact
+_BLOCK = 2**16
+
+
+def to_number(value: Any, exact: bool) -> Any:
+    """Return a real number as a float or, if `exact`, as a float, Fraction or mpf. Raise TypeError otherwise."""
+    if exact and isinstance(value, str | Decimal | numbers.Rational):
+        return Fraction(int(value) if isinstance(value, numbers.Integral) else str(value))
+    if isinstance(
+        value, str | bytes | complex | np.complexfloating | np.datetime64 | np.timedelta64
+    ) or np.ndim(value):
+        raise TypeError(f"{value!r} is not a real number")
+    return value if exact and hasattr(value, "_mpf_") else float(value)
+
+
+def blocks(data: Any, names: Sequence[str], exact: bool, seen: int = 0) -> Iterator[Block]:
+    """Yield the observations in order. An iterator is read one at a time, so none is taken before it is wanted.
+
+    `names` are those of the coordinates, and `seen` observations came before.
+    """
+    if hasattr(data, "columns") and set(names) <= set(data.columns):
+        data = data[list(names)]
+    if isinstance(data, np.ma.MaskedArray):
+        data = data.astype(object).filled(np.nan)
+    if hasattr(data, "__array__"):
+        data = np.asarray(data)
+    if (
+        isinstance(data, str | bytes | Mapping | Set)
+        or not isinstance(data, Iterable)
+        or getattr(data, "ndim", 1) == 0
+    ):
+        raise DataError(
+            f"The data must be a list, an array or an iterator of observations, not {data!r:.60}."
+        )
+    if not isinstance(data, list | tuple | range | np.ndarray):
+        yield from _one_by_one(data, names, exact, seen)
+        return
+    for start in range(0, len(data), _BLOCK):
+        part = data[start : start + _BLOCK]
+        block = None if exact else _as_block(part, len(names))
+        yield from _one_by_one(part, names, exact, seen + start) if block is None else [block]
+
+
+def _as_block(part: Any, coordinates: int) -> Block | None:
+    try:
+        array = np.asarray(part)
+    except ValueError:  # rows of different lengths
+        return None
+    array = array[:, None] if array.ndim == 1 else array
+    if array.dtype.kind not in "biuf" or array.shape[1:] != (coordinates,):
+        return None
+    return np.require(array, np.float64, "A")
+
+
+def _one_by_one(rows: Iterable[Any], names: Sequence[str], exact: bool, seen: int) -> Iterator[Block]:
+    for position, row in enumerate(rows, start=seen + 1):
+        is_row = (
+            isinstance(row, Iterable) and not isinstance(row, str | bytes) and getattr(row, "ndim", 1) > 0
+        )
+        try:
+            values = [to_number(value, exact) for value in (row if is_row else [row])]
+        except (TypeError, ValueError, ArithmeticError):
+            raise ObservationError(position, repr(row), "is not made of finite real numbers.") from None
+        if len(values) != len(names):
+            raise ObservationError(
+                position, repr(row), f"must have one number for each of {', '.join(names)}."
+            )
+        yield np.array([values], dtype=object if exact else np.float64)

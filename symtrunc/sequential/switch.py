@@ -1,0 +1,41 @@
+"""When to stop interpreting and compile."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from symtrunc.kernel.nodes import Function
+from symtrunc.kernel.work import is_opaque, iterates
+from symtrunc.sequential.precision import Precision
+
+if TYPE_CHECKING:
+    from symtrunc.targets.native.jit import Loop
+
+# Points that Python gets through in a fraction of the time of one compilation. Both grow with the code.
+_FORMULA_POINTS, _SOLVER_POINTS = 4000, 200
+
+
+class Switch:
+    """Counts the points that Python has been given, and turns to machine code once that has become cheaper."""
+
+    def __init__(
+        self, functions: Sequence[Function], precision: Precision, source: Callable[[ModuleType], str]
+    ) -> None:
+        self._source = source
+        self.allowance: float = _SOLVER_POINTS if any(map(iterates, functions)) else _FORMULA_POINTS
+        if precision.exact or any(map(is_opaque, functions)):
+            self.allowance = float("inf")
+
+    def is_due(self, points: int) -> bool:
+        """Count these points, and say whether they are for the compiled loop."""
+        self.allowance -= points
+        return self.allowance < 0 < points
+
+    @cached_property
+    def loop(self) -> Loop:
+        from symtrunc.targets.native import jit, loops
+
+        return jit.compiled(self._source(loops))

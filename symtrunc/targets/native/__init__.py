@@ -1,0 +1,1 @@
+"""Machine code for kernel functions: SIMD loops over arrays and over observations, compiled by LLVM."""

@@ -1,0 +1,182 @@
+"""log, log1p, exp and expm1 on whole vectors, within 2 ulp. The C library would take them a lane at a time."""
+
+from __future__ import annotations
+
+import math
+import struct
+import sys
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from symtrunc.kernel.wide import LOG2_HIGH, LOG2_LOW
+from symtrunc.targets.native.ir import BITS, INT, REAL, Operand, Register, Writer, splat
+
+_MANTISSA = 52
+_LOG2, _LOG2_REST = float(LOG2_HIGH), float(LOG2_LOW)
+_ROOT_HALF = struct.unpack("q", struct.pack("d", math.sqrt(0.5)))[0]
+
+
+def _economise(series: Sequence[Fraction], low: Fraction, high: Fraction, terms: int) -> list[float]:
+    """Shorten a power series on [low, high] by taking multiples of Chebyshev's polynomials off its top."""
+    slope, shift = 2 / (high - low), -(high + low) / (high - low)
+    chebyshev = [[Fraction(1)], [shift, slope]]
+    while len(chebyshev) < len(series):
+        older, last = chebyshev[-2:]
+        parts = zip([*last, 0], [0, *last], [*older, 0, 0], strict=True)
+        chebyshev.append([2 * (shift * same + slope * lower) - old for same, lower, old in parts])
+    kept = list(series)
+    while len(kept) > terms:
+        top = chebyshev[len(kept) - 1]
+        kept = [value - kept[-1] / top[-1] * part for value, part in zip(kept[:-1], top, strict=False)]
+    return list(map(float, kept))
+
+
+# 2·atanh(z) = 2z + z³·P(z²) for |z| ≤ 0.201, and expm1(r) = r + r²·Q(r) for |r| ≤ 0.35 or |r| ≤ 0.7.
+_ATANH = _economise([Fraction(2, 2 * k + 3) for k in range(13)], Fraction(0), Fraction(41, 1000), 8)
+_EXP_SERIES = [Fraction(1, math.factorial(k + 2)) for k in range(17)]
+_EXP = _economise(_EXP_SERIES, Fraction(-35, 100), Fraction(35, 100), 10)
+_EXPM1 = _economise(_EXP_SERIES, Fraction(-7, 10), Fraction(7, 10), 13)
+
+
+class Elementary:
+    """Writes these functions in line. Only the lanes in `active` have to come out right."""
+
+    def __init__(self, writer: Writer, active: Register) -> None:
+        self.writer, self.active = writer, active
+
+    def log(self, x: Register) -> Register:
+        w = self.writer
+        tiny = w.compare("olt", x, sys.float_info.min)
+        octaves, bits = self._octaves(w.select(tiny, w.binary("fmul", x, 2.0**54), x))
+        mantissa = w.cast("bitcast", w.binary("sub", bits, w.binary("shl", octaves, _MANTISSA)), REAL)
+        k = w.binary("fsub", self._real(octaves), w.select(tiny, 54.0, 0.0))
+        return self._log_edges(x, self._log_reduced(k, w.binary("fsub", mantissa, 1.0)))
+
+    def log1p(self, x: Register) -> Register:
+        w = self.writer
+        rounded = w.binary("fadd", x, 1.0)
+        octaves, _ = self._octaves(rounded)
+        # (1 + x)/2^k - 1, formed from x so that the rounding of 1 + x never enters. Halved, 2^-k is normal.
+        scale = w.binary("fmul", self._power_of_two(w.binary("sub", 2, octaves)), 0.25)
+        fraction = self._fma(x, scale, w.binary("fsub", scale, 1.0))
+        return self._log_edges(rounded, self._log_reduced(self._real(octaves), fraction))
+
+    def log_ratio(
+        self, top: Register, bottom: Register, excess: Register, general: Callable[[], Register]
+    ) -> Register:
+        """Return log(top/bottom) with one division in all, leaving extreme operands to `general`."""
+        w = self.writer
+        top_bits, bottom_bits = w.cast("bitcast", top, BITS), w.cast("bitcast", bottom, BITS)
+        # The difference of the bit patterns is the binary log of the ratio to within 0.09.
+        apart = w.binary("add", w.binary("sub", top_bits, bottom_bits), 2 ** (_MANTISSA - 1))
+        octaves = w.binary("ashr", apart, _MANTISSA)
+        near = w.cast("bitcast", w.binary("add", bottom_bits, w.binary("and", apart, -(2**_MANTISSA))), REAL)
+        k = self._real(octaves)
+        difference = w.select(w.compare("oeq", k, 0.0), excess, w.binary("fsub", top, near))
+        z = w.binary("fdiv", difference, w.binary("fadd", top, near))
+        square = w.binary("fmul", z, z)
+        tail = w.binary("fmul", w.binary("fmul", z, square), self._polynomial(_ATANH, square))
+        result = w.holding(self._fma(k, _LOG2, self._fma(z, 2.0, tail)))
+        product = w.binary("fmul", top, bottom)
+        unusual = w.binary("or", w.compare("ule", product, 2.0**-1000), w.compare("ogt", product, 2.0**1000))
+        unusual = w.binary("or", unusual, w.compare("ogt", w.intrinsic("fabs", k), 900.0))
+        with w.when(w.any(w.binary("and", unusual, self.active))):
+            result.set(general(), unusual)
+        return result.get()
+
+    def exp(self, x: Register) -> Register:
+        k, r = self._reduce(self._clip(x, -746.0, 710.0))
+        return self._scale(self.writer.binary("fadd", self._expm1_reduced(r, _EXP), 1.0), k)
+
+    def exp2(self, x: Register) -> Register:
+        """Return 2^x, exactly where x is whole."""
+        w = self.writer
+        x = self._clip(x, -1076.0, 1025.0)
+        k = w.intrinsic("rint", x)
+        r = w.binary("fmul", w.binary("fsub", x, k), _LOG2)
+        return self._scale(w.binary("fadd", self._expm1_reduced(r, _EXP), 1.0), k)
+
+    def expm1(self, x: Register) -> Register:
+        w = self.writer
+        x = self._clip(x, -40.0, 710.0)
+        k, r = self._reduce(x)
+        small = w.compare("olt", w.intrinsic("fabs", x), 0.7)
+        k, r = w.select(small, 0.0, k), w.select(small, x, r)
+        reduced = self._expm1_reduced(r, _EXPM1)
+        # Half of 2^k·reduced + 2^k - 1, because 2^k itself may overflow where the result does not.
+        half = self._power_of_two(w.binary("sub", self._whole(k), 1))
+        large = w.binary("fmul", self._fma(reduced, half, w.binary("fsub", half, 0.5)), 2.0)
+        return w.select(small, reduced, large)
+
+    def _log_reduced(self, k: Register, f: Register) -> Register:
+        """Return k·log 2 + log(1 + f). The rounded quotient z enters only a correction to f."""
+        w = self.writer
+        z = w.binary("fdiv", f, w.binary("fadd", f, 2.0))
+        square = w.binary("fmul", z, z)
+        correction = self._fma(square, self._polynomial(_ATANH, square), w.let(REAL, f"fneg {f}"))
+        return self._fma(k, _LOG2, self._fma(z, correction, self._fma(k, _LOG2_REST, f)))
+
+    def _log_edges(self, x: Register, value: Register) -> Register:
+        w = self.writer
+        value = w.select(w.compare("olt", x, math.inf), value, x)
+        return w.select(
+            w.compare("ogt", x, 0.0), value, w.select(w.compare("oeq", x, 0.0), -math.inf, math.nan)
+        )
+
+    def _octaves(self, x: Register) -> tuple[Register, Register]:
+        """Return the k that puts x/2^k between √½ and √2, and the bits of x."""
+        w = self.writer
+        bits = w.cast("bitcast", x, BITS)
+        return w.binary("ashr", w.binary("sub", bits, _ROOT_HALF), _MANTISSA), bits
+
+    def _reduce(self, x: Register) -> tuple[Register, Register]:
+        """Return a whole k and a small r with x = k·log 2 + r."""
+        k = self.writer.intrinsic("rint", self.writer.binary("fmul", x, 1 / _LOG2))
+        return k, self._fma(k, -_LOG2_REST, self._fma(k, -_LOG2, x))
+
+    def _expm1_reduced(self, r: Register, coefficients: Sequence[float]) -> Register:
+        return self._fma(self.writer.binary("fmul", r, r), self._polynomial(coefficients, r), r)
+
+    def _scale(self, value: Register, k: Register) -> Register:
+        """Multiply by 2^k in two steps, so that overflow and subnormal results come out right."""
+        w = self.writer
+        whole = self._whole(k)
+        first = w.binary("ashr", whole, 1)
+        value = w.binary("fmul", value, self._power_of_two(first))
+        return w.binary("fmul", value, self._power_of_two(w.binary("sub", whole, first)))
+
+    def _whole(self, k: Register) -> Register:
+        """Read a small whole number off the low bits of a sum. NaN gives any number."""
+        w, shift = self.writer, splat(REAL, 1.5 * 2.0**_MANTISSA)
+        return w.binary(
+            "sub", w.cast("bitcast", w.binary("fadd", k, shift), BITS), w.cast("bitcast", shift, BITS)
+        )
+
+    def _real(self, whole: Register) -> Register:
+        return self.writer.cast("sitofp", self.writer.cast("trunc", whole, INT), REAL)
+
+    def _power_of_two(self, whole: Register) -> Register:
+        w = self.writer
+        return w.cast("bitcast", w.binary("shl", w.binary("add", whole, 1023), _MANTISSA), REAL)
+
+    def _clip(self, x: Register, low: float, high: float) -> Register:
+        w = self.writer
+        x = w.select(w.compare("olt", x, low), low, x)
+        return w.select(w.compare("ogt", x, high), high, x)
+
+    def _polynomial(self, coefficients: Sequence[float], x: Register) -> Register:
+        """Horner's rule in x² on pairs of terms, which halves the chain of dependent operations."""
+        square = self.writer.binary("fmul", x, x)
+        pairs: list[Operand] = [
+            self._fma(x, coefficients[k + 1], coefficients[k])
+            if k + 1 < len(coefficients)
+            else coefficients[k]
+            for k in range(0, len(coefficients), 2)
+        ]
+        total = self._fma(square, pairs.pop(), pairs.pop())
+        while pairs:
+            total = self._fma(square, total, pairs.pop())
+        return total
+
+    def _fma(self, a: Register, b: Operand, c: Operand) -> Register:
+        return self.writer.intrinsic("fma", a, b, c)

@@ -1,0 +1,214 @@
+"""Writing LLVM's assembly language, with every value a vector of `LANES`."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+
+LANES = 8
+REAL, INT, BOOL, BITS, POINTERS = (f"<{LANES} x {lane}>" for lane in ("double", "i32", "i1", "i64", "ptr"))
+_SUFFIXES = {"double": "f64", "ptr": "p0"}
+
+
+@dataclass(frozen=True)
+class Register:
+    """A typed value: a register or a literal."""
+
+    type: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.text}"
+
+    @property
+    def lane(self) -> str:
+        return self.type.split()[-1].rstrip(">")
+
+
+def vector(kind: str, values: Sequence[float]) -> Register:
+    lane = Register(kind, "").lane
+    texts = (literal(value) if lane == "double" else int(value) for value in values)
+    return Register(kind, "<" + ", ".join(f"{lane} {text}" for text in texts) + ">")
+
+
+def literal(value: float) -> str:
+    return "0x" + struct.pack(">d", value).hex()
+
+
+def splat(kind: str, value: float) -> Register:
+    return vector(kind, [value] * LANES)
+
+
+def index(value: int) -> Register:
+    return Register("i64", str(value))
+
+
+ALL, NONE = splat(BOOL, 1), splat(BOOL, 0)
+Operand = Register | float
+
+
+class Module:
+    """Global definitions, each kept once."""
+
+    def __init__(self) -> None:
+        self.definitions: dict[str, str] = {}
+
+    def source(self) -> str:
+        # Without the attribute LLVM splits 512-bit vectors on processors that prefer narrower ones.
+        return "\n".join(
+            [*self.definitions.values(), 'attributes #0 = { nounwind "min-legal-vector-width"="512" }']
+        )
+
+
+class Writer:
+    """The body of one function. A number among the operands takes the type of the register beside it."""
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self._entry: list[str] = []
+        self._lines: list[str] = []
+        self._serial = count()
+
+    def define(self, name: str, header: str) -> None:
+        self.module.definitions[name] = "\n".join([f"define {header} #0 {{", *self._entry, *self._lines, "}"])
+
+    def do(self, instruction: str) -> None:
+        self._lines.append(instruction)
+
+    def let(self, kind: str, instruction: str) -> Register:
+        register = Register(kind, f"%r{next(self._serial)}")
+        self.do(f"{register.text} = {instruction}")
+        return register
+
+    def binary(self, operation: str, *operands: Operand) -> Register:
+        a, b = _alike(operands)
+        return self.let(a.type, f"{operation} {a}, {b.text}")
+
+    def compare(self, predicate: str, *operands: Operand) -> Register:
+        a, b = _alike(operands)
+        instruction = "fcmp" if a.lane == "double" else "icmp"
+        return self.let(BOOL if a.type != a.lane else "i1", f"{instruction} {predicate} {a}, {b.text}")
+
+    def select(self, condition: Register, *operands: Operand) -> Register:
+        a, b = _alike(operands)
+        return self.let(a.type, f"select {condition}, {a}, {b}")
+
+    def cast(self, operation: str, value: Register, kind: str) -> Register:
+        return self.let(kind, f"{operation} {value} to {kind}")
+
+    def invert(self, mask: Register) -> Register:
+        return self.binary("xor", mask, 1)
+
+    def external(self, kind: str, name: str, *arguments: Register) -> Register:
+        self.module.definitions[name] = f"declare {kind} @{name}({', '.join(a.type for a in arguments)})"
+        call = f"call {kind} @{name}({', '.join(map(str, arguments))})"
+        if kind != "void":
+            return self.let(kind, call)
+        self.do(call)
+        return Register(kind, "")
+
+    def intrinsic(self, name: str, *operands: Operand) -> Register:
+        arguments = _alike(operands)
+        return self.external(arguments[0].type, f"llvm.{name}.{_suffix(arguments[0].type)}", *arguments)
+
+    def any(self, mask: Register) -> Register:
+        return self.compare("ne", self.cast("bitcast", mask, f"i{LANES}"), 0)
+
+    def extract(self, value: Register, lane: Register) -> Register:
+        return self.let(value.lane, f"extractelement {value}, {lane}")
+
+    def shuffle(self, value: Register, lanes: Sequence[int]) -> Register:
+        return self.let(value.type, f"shufflevector {value}, {value}, {vector(INT, lanes)}")
+
+    def broadcast(self, scalar: Register) -> Register:
+        kind = f"<{LANES} x {scalar.type}>"
+        return self.shuffle(self.let(kind, f"insertelement {kind} poison, {scalar}, i32 0"), [0] * LANES)
+
+    def offset(self, kind: str, base: Register, steps: Register) -> Register:
+        return self.let(
+            "ptr" if steps.type == steps.lane else POINTERS, f"getelementptr {kind}, {base}, {steps}"
+        )
+
+    def load(self, kind: str, address: Register) -> Register:
+        return self.let(kind, f"load {kind}, {address}, align 8")
+
+    def store(self, value: Register, address: Register) -> None:
+        self.do(f"store {value}, {address}, align 8")
+
+    def gather(self, addresses: Register, mask: Register) -> Register:
+        name = f"llvm.masked.gather.{_suffix(REAL)}.{_suffix(POINTERS)}"
+        return self.external(REAL, name, addresses, Register("i32", "8"), mask, splat(REAL, 0))
+
+    def scatter(self, value: Register, addresses: Register, mask: Register) -> None:
+        name = f"llvm.masked.scatter.{_suffix(REAL)}.{_suffix(POINTERS)}"
+        self.external("void", name, value, addresses, Register("i32", "8"), mask)
+
+    def cell(self, kind: str) -> Cell:
+        """Return a mutable variable that is 0 when the function is entered."""
+        address = Register("ptr", f"%c{next(self._serial)}")
+        self._entry += [
+            f"{address.text} = alloca {kind}, align 64",
+            f"store {kind} zeroinitializer, {address}",
+        ]
+        return Cell(self, kind, address)
+
+    def holding(self, value: Register) -> Cell:
+        cell = self.cell(value.type)
+        cell.set(value)
+        return cell
+
+    @contextmanager
+    def when(self, condition: Register) -> Iterator[None]:
+        inside, after = self._label(), self._label()
+        self.do(f"br {condition}, label %{inside}, label %{after}\n{inside}:")
+        yield
+        self.do(f"br label %{after}\n{after}:")
+
+    @contextmanager
+    def loop(self) -> Iterator[str]:
+        """Repeat for ever. Yields the label that `leave_unless` takes."""
+        top, after = self._label(), self._label()
+        self.do(f"br label %{top}\n{top}:")
+        yield after
+        self.do(f"br label %{top}\n{after}:")
+
+    def leave_unless(self, condition: Register, after: str) -> None:
+        onward = self._label()
+        self.do(f"br {condition}, label %{onward}, label %{after}\n{onward}:")
+
+    def _label(self) -> str:
+        return f"b{next(self._serial)}"
+
+
+@dataclass(frozen=True)
+class Cell:
+    writer: Writer
+    type: str
+    address: Register
+
+    def get(self) -> Register:
+        return self.writer.load(self.type, self.address)
+
+    def set(self, value: Register, mask: Register | None = None) -> None:
+        self.writer.store(
+            value if mask is None else self.writer.select(mask, value, self.get()), self.address
+        )
+
+
+def _alike(operands: Sequence[Operand]) -> list[Register]:
+    kind = next((operand.type for operand in operands if isinstance(operand, Register)), REAL)
+
+    def constant(number: float) -> Register:
+        if kind.startswith("<"):
+            return splat(kind, number)
+        return Register(kind, literal(number) if kind == "double" else str(number))
+
+    return [operand if isinstance(operand, Register) else constant(operand) for operand in operands]
+
+
+def _suffix(kind: str) -> str:
+    lane = Register(kind, "").lane
+    return f"v{LANES}" * (kind != lane) + _SUFFIXES.get(lane, lane)

@@ -1,0 +1,319 @@
+"""A kernel Function on a vector of points at once.
+
+Control flow becomes masks: both arms of an `if` run, each for its own lanes, and a loop runs until its last
+lane has left. Work that is worth a branch is skipped when no lane needs it.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+
+from symtrunc.kernel import nodes, stable, wide
+from symtrunc.kernel.nodes import Array, Block, Element, Expression, Function, Operation, Table, Variable
+from symtrunc.kernel.work import Work
+from symtrunc.targets.native import ir
+from symtrunc.targets.native.elementary import Elementary
+from symtrunc.targets.native.ir import BOOL, INT, LANES, NONE, REAL, Cell, Register, Writer
+from symtrunc.targets.printer import nearest_float
+
+_TYPES = {"real": REAL, "int": INT, "bool": BOOL}
+_CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan, "epsilon": sys.float_info.epsilon}
+_ON_REALS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
+_ON_INTS = {"+": "add", "-": "sub", "*": "mul"}
+_ORDER = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "ceil": "ceil"}
+_WORTH_A_BRANCH = 24  # operations
+_ALWAYS_INLINED = 120
+
+
+class Program(ir.Module):
+    """A module with the vector form of each Function that is called."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.work = Work()
+        self._names: dict[Function | Table, str] = {}
+
+    def call(
+        self, writer: Writer, function: Function, arguments: Sequence[Register], active: Register
+    ) -> list[Register]:
+        kinds = [_TYPES[kind] for kind in function.results]
+        returned = "{" + ", ".join(kinds) + "}"
+        if function not in self._names:
+            name = self._names[function] = f"f{len(self._names)}"
+            _Body(self, function).define(name, returned)
+        passed = ", ".join(map(str, [active, *arguments]))
+        results = writer.let(returned, f"call fastcc {returned} @{self._names[function]}({passed})")
+        return [writer.let(kind, f"extractvalue {results}, {k}") for k, kind in enumerate(kinds)]
+
+    def table(self, table: Table) -> Register:
+        if table not in self._names:
+            name = self._names[table] = f"t{len(self._names)}"
+            values = ", ".join(f"double {ir.literal(nearest_float(value))}" for value in table.values)
+            self.definitions[name] = f"@{name} = internal constant [{len(table.values)} x double] [{values}]"
+        return Register("ptr", f"@{self._names[table]}")
+
+
+def _jumps(block: Sequence[nodes.Node]) -> bool:
+    return any(isinstance(node, nodes.Return | nodes.Jump) for node in nodes.walk(block))
+
+
+class _Body:
+    def __init__(self, program: Program, function: Function) -> None:
+        self.program, self.function = program, function
+        self.writer = w = Writer(program)
+        self.parameters = [Register(_TYPES[p.type], f"%p{k}") for k, p in enumerate(function.parameters)]
+        self.cells: dict[Variable | Array, Cell] = {
+            variable: w.holding(value)
+            for variable, value in zip(function.parameters, self.parameters, strict=True)
+        }
+        self.active = w.holding(Register(BOOL, "%active"))
+        self.returned = w.cell(BOOL)
+        self.results: list[Cell] = []
+        self.continued: list[Cell] = []  # for each open loop, the lanes that wait for its next round
+        self.uniform: set[Variable] = set()  # counters that are the same in every lane
+
+    def define(self, name: str, returned: str) -> None:
+        w = self.writer
+        if self.function == wide.exact_product.function():
+            product = w.binary("fmul", *self.parameters)
+            results = [product, w.intrinsic("fma", *self.parameters, w.let(REAL, f"fneg {product}"))]
+        else:
+            self.block(self.function.body)
+            results = [cell.get() for cell in self.results]
+        packed = Register(returned, "poison")
+        for k, result in enumerate(results):
+            packed = w.let(returned, f"insertvalue {packed}, {result}, {k}")
+        w.do(f"ret {packed}")
+        inline = "alwaysinline" * (self.program.work.of(self.function) < _ALWAYS_INLINED)
+        parameters = ", ".join([f"{BOOL} %active", *map(str, self.parameters)])
+        w.define(name, f"internal fastcc {returned} @{name}({parameters}) {inline}")
+
+    @contextmanager
+    def skippable(self, work: Sequence[nodes.Node]) -> Iterator[None]:
+        w = self.writer
+        with (
+            w.when(w.any(self.active.get()))
+            if self.program.work.within(work) > _WORTH_A_BRANCH
+            else nullcontext()
+        ):
+            yield
+
+    def block(self, block: Block) -> None:
+        for position, statement in enumerate(block):
+            self.statement(statement)
+            if (rest := block[position + 1 :]) and _jumps([statement]):
+                with self.skippable(rest):
+                    self.block(rest)
+                return
+
+    def statement(self, statement: nodes.Statement) -> None:
+        w, active = self.writer, self.active.get()
+        match statement:
+            case nodes.Assign(targets, value):
+                values = self.call(value) if isinstance(value, nodes.Call) else [self.value(value)]
+                for target, register in zip(targets, values, strict=True):
+                    self.assign(target, register, active)
+            case nodes.If(condition, then, otherwise):
+                test, remaining = self.value(condition), NONE
+                for arm, lanes in ((then, test), (otherwise, w.invert(test))):
+                    self.active.set(w.binary("and", active, lanes))
+                    with self.skippable(arm):
+                        self.block(arm)
+                    remaining = w.binary("or", remaining, self.active.get())
+                self.active.set(remaining if _jumps([statement]) else active)
+            case nodes.Loop():
+                self.loop(statement, active)
+            case nodes.Jump(kind):
+                if kind == "continue":
+                    self.continued[-1].set(w.binary("or", self.continued[-1].get(), active))
+                self.active.set(NONE)
+            case nodes.Return(parts):
+                values, mask = (
+                    [self.value(part) for part in parts],
+                    active if self.results or self.continued else None,
+                )
+                self.results = self.results or [w.cell(register.type) for register in values]
+                for cell, register in zip(self.results, values, strict=True):
+                    cell.set(register, mask)
+                self.returned.set(w.binary("or", self.returned.get(), active))
+                self.active.set(NONE)
+
+    def loop(self, loop: nodes.Loop, entering: Register) -> None:
+        w = self.writer
+        start, stop = self.value(loop.start), self.value(loop.stop)
+        counter = self.cells[loop.counter] = w.holding(start)
+        if self.is_uniform(loop.start):
+            self.uniform.add(loop.counter)
+            counter = self.cells[loop.counter] = w.holding(w.extract(start, ir.index(0)))
+        before = "slt" if loop.step > 0 else "sgt"
+        self.continued.append(w.cell(BOOL))
+        with w.loop() as after:
+            fixed = loop.counter in self.uniform and self.is_uniform(loop.stop)
+            if fixed:
+                w.leave_unless(w.compare(before, counter.get(), w.extract(stop, ir.index(0))), after)
+            else:
+                self.active.set(
+                    w.binary("and", self.active.get(), w.compare(before, self.value(loop.counter), stop))
+                )
+            if _jumps(loop.body) or not fixed:
+                w.leave_unless(w.any(self.active.get()), after)
+            self.continued[-1].set(NONE)
+            self.block(loop.body)
+            self.active.set(w.binary("or", self.active.get(), self.continued[-1].get()))
+            counter.set(w.binary("add", counter.get(), loop.step))
+        self.continued.pop()
+        self.uniform.discard(loop.counter)
+        del self.cells[loop.counter]
+        self.active.set(
+            w.binary("and", entering, w.invert(self.returned.get())) if _jumps(loop.body) else entering
+        )
+
+    def is_uniform(self, expression: Expression) -> bool:
+        return all(
+            isinstance(node, nodes.Number | Operation) or node in self.uniform
+            for node in nodes.walk([expression])
+        )
+
+    def assign(self, target: Variable | Element, value: Register, active: Register) -> None:
+        w = self.writer
+        if isinstance(target, Variable):
+            # Until a variable's first assignment, no lane has a value in it to keep.
+            fresh = target not in self.cells and not self.continued
+            self.cell(target).set(value, None if fresh else active)
+        elif (address := self.address(target)).type == "ptr":
+            Cell(w, REAL, address).set(value, active)
+        else:
+            w.scatter(value, address, active)
+
+    def cell(self, name: Variable | Array) -> Cell:
+        if name not in self.cells:
+            kind = f"[{name.size} x {REAL}]" if isinstance(name, Array) else _TYPES[name.type]
+            self.cells[name] = self.writer.cell(kind)
+        return self.cells[name]
+
+    def address(self, element: Element) -> Register:
+        """Return one address if the index is the same in every lane, and otherwise one for each."""
+        w, array, position = self.writer, element.array, self.value(element.index)
+        uniform = self.is_uniform(element.index)
+        size = array.size if isinstance(array, Array) else len(array.values)
+        # An idle lane may hold any index.
+        position = w.intrinsic("umin", w.extract(position, ir.index(0)) if uniform else position, size - 1)
+        if isinstance(array, Table):
+            return w.offset("double", self.program.table(array), position)
+        if uniform:
+            return w.offset(REAL, self.cell(array).address, position)
+        flat = w.binary("add", w.binary("mul", position, LANES), ir.vector(INT, range(LANES)))
+        return w.offset("double", self.cell(array).address, flat)
+
+    def call(self, call: nodes.Call) -> list[Register]:
+        w, arguments, active = self.writer, [self.value(part) for part in call.arguments], self.active.get()
+        if call.function == stable.log_ratio.function():
+            return [self.log_ratio(*arguments)]
+        return self.program.call(w, call.function, arguments, active)
+
+    def log_ratio(self, top: Register, bottom: Register, excess: Register) -> Register:
+        w, active = self.writer, self.active.get()
+        general = stable.log_ratio.function()
+        return Elementary(w, active).log_ratio(
+            top, bottom, excess, lambda: self.program.call(w, general, [top, bottom, excess], active)[0]
+        )
+
+    def value(self, expression: Expression) -> Register:
+        w = self.writer
+        match expression:
+            case nodes.Number(number, kind):
+                return ir.splat(_TYPES[kind], nearest_float(number))
+            case nodes.Constant(name):
+                return ir.splat(REAL, _CONSTANTS[name])
+            case Variable():
+                value = self.cell(expression).get()
+                return w.broadcast(value) if expression in self.uniform else value
+            case Element(array):
+                address = self.address(expression)
+                if address.type != "ptr":
+                    return w.gather(address, ir.ALL)
+                return (
+                    w.load(REAL, address)
+                    if isinstance(array, Array)
+                    else w.broadcast(w.load("double", address))
+                )
+            case nodes.Call():
+                return self.call(expression)[0]
+            case nodes.Select(condition, then, otherwise):
+                test = self.value(condition)
+                return w.select(test, self.where(test, then), self.where(w.invert(test), otherwise))
+            case Operation("and" | "or" as connective, (first, second)):
+                test = self.value(first)
+                return w.binary(
+                    connective, test, self.where(test if connective == "and" else w.invert(test), second)
+                )
+            case Operation("pow", (nodes.Number(base), exponent)) if base == 2:
+                return Elementary(w, self.active.get()).exp2(self.value(exponent))
+        operands = [self.value(operand) for operand in expression.operands]
+        return (self.on_reals if operands[0].type == REAL else self.on_ints)(expression.operator, *operands)
+
+    def where(self, lanes: Register, expression: Expression) -> Register:
+        """Return a value that is right in these lanes."""
+        if self.program.work.within([expression]) <= _WORTH_A_BRANCH:
+            return self.value(expression)
+        active, result = self.active.get(), self.writer.cell(_TYPES[expression.type])
+        self.active.set(self.writer.binary("and", active, lanes))
+        with self.skippable([expression]):
+            result.set(self.value(expression))
+        self.active.set(active)
+        return result.get()
+
+    def on_reals(self, operator: str, *operands: Register) -> Register:
+        w, x = self.writer, operands[0]
+        if operator in _ON_REALS:
+            return w.binary(_ON_REALS[operator], *operands)
+        if operator in nodes.COMPARISONS:
+            return w.compare("une" if operator == "!=" else "o" + _ORDER.get(operator, "eq"), *operands)
+        if operator in _INTRINSICS:
+            return w.intrinsic(_INTRINSICS[operator], x)
+        match operator:
+            case "neg":
+                return w.let(REAL, f"fneg {x}")
+            case "min" | "max":
+                y = operands[1]
+                beyond = w.compare("olt" if operator == "min" else "ogt", y, x)
+                return w.select(w.compare("uno", y, y), y, w.select(beyond, y, x))
+            case "isnan":
+                return w.compare("uno", x, x)
+            case "isinf" | "isfinite":
+                return w.compare("oeq" if operator == "isinf" else "olt", w.intrinsic("fabs", x), math.inf)
+            case "int":
+                return w.let(INT, f"freeze {w.cast('fptosi', x, INT)}")
+            case "log" | "log1p" | "exp" | "expm1":
+                inlined: Register = getattr(Elementary(w, self.active.get()), operator)(x)
+                return inlined
+        result = ir.splat(REAL, 0)
+        for lane in map(ir.index, range(LANES)):
+            scalar = w.external("double", operator, *(w.extract(operand, lane) for operand in operands))
+            result = w.let(REAL, f"insertelement {result}, {scalar}, {lane}")
+        return result
+
+    def on_ints(self, operator: str, *operands: Register) -> Register:
+        w, x = self.writer, operands[0]
+        if operator in _ON_INTS:
+            return w.binary(_ON_INTS[operator], *operands)
+        if operator in nodes.COMPARISONS:
+            return w.compare({"==": "eq", "!=": "ne"}.get(operator) or "s" + _ORDER[operator], *operands)
+        match operator:
+            case "not":
+                return w.invert(x)
+            case "neg":
+                return w.binary("sub", 0, x)
+            case "abs":
+                return w.intrinsic("smax", x, w.binary("sub", 0, x))
+            case "min" | "max":
+                return w.intrinsic("s" + operator, *operands)
+            case "//" | "%":  # an idle lane must not divide by zero
+                return w.binary(
+                    "udiv" if operator == "//" else "urem", x, w.intrinsic("umax", operands[1], 1)
+                )
+        return w.cast("sitofp", x, REAL)
