@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fractions import Fraction
 from functools import partial
-from math import ceil, exp, floor, inf, isnan, log, nan
+from math import ceil, exp, floor, inf, isnan, log, log1p, nan
 from typing import Any
 
 from symtrunc.kernel.nodes import Function
@@ -72,10 +72,15 @@ def _around_peak(
 ) -> Any:
     """Add to a summary the part of a ray from the log distance `left` to `right`, which has one peak."""
     total = list(summary)
-    distance = exp(place)
+    distance = exp(place) if place < log(extent) else extent
+    before, after = exp(left), exp(right) if right < log(extent) else extent
     back, forth, step = place - left, right - place, 2 * width
+    if not whole and abs(place) < 600:
+        # Neighbours must meet at one distance, to more digits than its log has.
+        back = -log1p((before - distance) / distance) if back < 0.5 else back
+        forth = log1p((after - distance) / distance) if forth < 0.5 else forth
     if whole:
-        before, after = floor(exp(left)), floor(exp(right)) if right < log(extent) else extent
+        before, after = floor(before), floor(after)
         distance = min(max(floor(distance + 0.5), before + 1), after)
         back, forth, step = distance - 1 - before, after - distance + 1, max(step * distance, 32.0)
         if after <= before:
