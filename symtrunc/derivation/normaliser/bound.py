@@ -7,11 +7,11 @@ from zlib import crc32
 import sympy as sp
 from sympy import Expr
 
-from symtrunc.symbolic.facts import Facts, at_least_zero
 from symtrunc.derivation.integrals import LogSum, LogTotal
 from symtrunc.derivation.normaliser.conditions import conjuncts, defined
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.terms import ONE, joined
+from symtrunc.symbolic.facts import Facts, at_least_zero
 
 
 def kept(kind: type[LogTotal], f: Integrand) -> Expr:

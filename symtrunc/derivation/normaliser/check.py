@@ -13,9 +13,9 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.integrals import LogSum, LogTotal
 from symtrunc.derivation.normaliser.numeric import ACCURACY, Array, NotNumericError, Point, evaluate, total
+from symtrunc.symbolic.facts import Facts
 
 _CANDIDATES = 200
 _VALUES = tuple(k / 32 for k in (0, 32, -32, 2, 5, 7, 12, 22, 42, 60, 76, 100, -10, -26, -52, -84))
@@ -75,7 +75,7 @@ def disagreement(
     integers: Set[Symbol],
     facts: Facts,
 ) -> Point | None:
-    """A point at which `pieces` are not the total of exp(exponent) over `region`, which is smooth between `breaks`."""
+    """A point at which `pieces` are not the total over `region` of an integrand smooth between `breaks`."""
     if exponent.has(LogTotal) and any(node.exponent.has(LogTotal) for node in exponent.atoms(LogTotal)):
         return None  # a third level of quadrature is beyond a quick check
     symbols = (exponent.free_symbols | region.free_symbols) - {x}
@@ -145,16 +145,18 @@ def _magnitude(expressions: list[Expr], point: Point, x: Symbol, cuts: Set[float
 
 
 def _claimed(pieces: Sequence[Piece], point: Point) -> float | None:
+    """The total by the pieces: None where floats cannot give it, and NaN where it makes no sense."""
     present = [piece for piece in pieces if evaluate(piece.nonempty, point)]
     if not all(evaluate(piece.converges, point) for piece in present):
         return math.inf
-    values = [float(evaluate(piece.value, point)) for piece in present]
-    if any(
-        not math.isfinite(value) and piece.value.has(LogTotal, sp.exp)
-        for value, piece in zip(values, present, strict=True)
-    ):
-        # Quadrature gave up, or an exp overflowed. All that is claimed is that the total is finite.
-        return None
+    values = []
+    for piece in present:
+        value = float(evaluate(piece.value, point))
+        if piece.value.has(LogTotal) and value == math.inf:
+            return math.nan
+        if piece.value.has(LogTotal, sp.exp) and not math.isfinite(value):
+            return None
+        values.append(value)
     return float(np.logaddexp.reduce([-math.inf, *values]))
 
 

@@ -8,9 +8,9 @@ import sympy as sp
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.facts import Facts, negated
 from symtrunc.derivation.implicit import Optimisation
 from symtrunc.derivation.integrals import OverRange
+from symtrunc.symbolic.facts import Facts, negated
 
 
 def positive(expr: Expr, facts: Facts, *, strict: bool = True) -> Boolean:
@@ -154,7 +154,7 @@ def _without_implied(parts: list[Boolean], facts: Facts) -> list[Boolean]:
     kept = list(parts)
     for part in sorted(parts, key=sp.count_ops, reverse=True):
         others = [other for other in kept if other != part]
-        if others and facts.given(*others).implies(part):
+        if others and (facts.given(*others).implies(part) or facts.refutes(*others, negated(part))):
             kept = others
     return kept
 
@@ -186,7 +186,7 @@ def simplified(condition: Boolean, facts: Facts) -> Boolean:
                 options[k] = wider
     options = list(dict.fromkeys(options))
     for option in list(options):
-        if any(other != option and facts.given(option).implies(other) for other in options):
+        if any(other != option and facts.refutes(option, negated(other)) for other in options):
             options.remove(option)
     shared = set.intersection(*(set(conjuncts(option)) for option in options))
     return sp.And(*shared, sp.Or(*(sp.And(*(set(conjuncts(option)) - shared)) for option in options)))

@@ -1,4 +1,4 @@
-"""Where an integral or a sum converges, from its exponent's leading terms at each infinite or singular end."""
+"""Where a total converges, from its exponent's leading terms at each infinite or singular end."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.facts import Facts, negated
 from symtrunc.derivation.normaliser.conditions import defined, positive, restated, simplified, zero
 from symtrunc.derivation.normaliser.growth import (
     LOG,
@@ -19,9 +18,11 @@ from symtrunc.derivation.normaliser.growth import (
     LeadMayVanishError,
     Series,
     UnknownGrowthError,
+    VanishesError,
 )
 from symtrunc.derivation.normaliser.region import Range, is_solvable, ranges
 from symtrunc.derivation.normaliser.terms import Terms, line, varying
+from symtrunc.symbolic.facts import Facts, negated
 
 _T = sp.Dummy("t", positive=True)
 
@@ -103,6 +104,8 @@ def _converges_at(terms: Terms, x: Symbol, point: Expr, side: int, growth: Growt
                 if not growth.facts.refutes(case)
             )
         )
+    except VanishesError:
+        return sp.false
     return _tends_down(growth.add(parts), growth)
 
 

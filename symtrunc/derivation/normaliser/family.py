@@ -11,7 +11,6 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.facts import Facts, slack_of
 from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.normaliser.conditions import conjuncts, defined, restated, simplified
 from symtrunc.derivation.normaliser.named import closed_form
@@ -19,6 +18,7 @@ from symtrunc.derivation.normaliser.terms import log_of
 from symtrunc.derivation.normaliser.total import Total, find_total
 from symtrunc.derivation.solving import is_affine
 from symtrunc.errors import DeclarationError
+from symtrunc.symbolic.facts import Facts, slack_of
 
 if TYPE_CHECKING:
     from symtrunc.model.family import Family
@@ -28,9 +28,9 @@ if TYPE_CHECKING:
 class Normaliser:
     """b, the log of the total of base_density·exp(η·Y) where T ≤ θ, and the `domain` on which it is finite.
 
-    `working` is b in elementary functions, loggamma, and `LogIntegral` and `LogSum` nodes. Both hold where the
-    constants meet `assume` and `provisos`, which is what else had to be asked of them. `exact` is false where
-    no rule settled convergence at some end, so that the domain is only spot-checked there.
+    `working` is b in elementary functions, loggamma, and `LogIntegral` and `LogSum` nodes. Both hold where
+    the constants meet `assume` and `provisos`, which is what else had to be asked of them. `exact` is false
+    where no rule settled convergence at some end, so that the domain is only spot-checked there.
     """
 
     working: Expr
@@ -57,8 +57,8 @@ def normaliser(
 ) -> Normaliser:
     """Return a family's log normaliser `.b` and its exact parameter space `.domain`, in the family's symbols.
 
-    `assume` holds facts about the constants. Their values, `constants`, are consulted only where the sign of one,
-    or its being whole, changes the form of b.
+    `assume` holds facts about the constants. Their values, `constants`, are consulted only where the sign of
+    one, or its being whole, changes the form of b.
     """
     assume = sp.And(assume, family.assume)
     values = {key: sp.sympify(value) for key, value in (constants or {}).items()}
@@ -148,7 +148,10 @@ def _roughness(total: Total) -> tuple[int, ...]:
 def _why_empty(family: Family, domain: Boolean, values: Mapping[Symbol, Expr]) -> str:
     if domain != sp.false:
         given = ", ".join(f"{key} = {value}" for key, value in values.items() if domain.has(key))
-        return f"The density can be normalised only where {domain}, which cannot hold with {given}. Change the constants."
+        return (
+            f"The density can be normalised only where {domain}, which cannot hold with {given}. "
+            "Change the constants."
+        )
     names = ", ".join(map(str, family.parameters))
     within = "" if family.parameter_space == sp.true else f" with {family.parameter_space}"
     return (

@@ -33,6 +33,10 @@ class UnknownGrowthError(Exception):
     """The rules do not give a function's growth."""
 
 
+class VanishesError(Exception):
+    """A log or a power is taken of something that is identically 0."""
+
+
 class LeadMayVanishError(Exception):
     """The growth depends on whether a coefficient, the argument, is 0."""
 
@@ -158,7 +162,9 @@ class Growth:
     def _lead(self, series: Series) -> tuple[Scale, Expr, Series]:
         """The series as scale·value·(1 + small). One that oscillates counts as being of its error's size."""
         if not series.terms:
-            if series.error is None or series.error[:2] != UNIT[:2] or self.compare(series.error, UNIT) < 0:
+            if series.error is None:
+                raise VanishesError
+            if series.error[:2] != UNIT[:2] or self.compare(series.error, UNIT) < 0:
                 raise UnknownGrowthError(series)
             return series.error, sp.S.One, Series((), UNIT)
         scale, value = series.terms[0]

@@ -10,10 +10,10 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.facts import Facts, slack_of
 from symtrunc.derivation.normaliser.conditions import conjuncts
 from symtrunc.derivation.normaliser.numeric import NotNumericError, evaluate
 from symtrunc.derivation.normaliser.terms import log_gamma, log_of
+from symtrunc.symbolic.facts import Facts, slack_of
 
 _LARGEST_BOX = 100_000
 _MOST_POINTS = 40
@@ -64,8 +64,8 @@ def radial(
 ) -> tuple[Expr, Boolean] | None:
     """The exponent and the region in a radius, written as the first variable, if they depend on no angle.
 
-    The radius is that of a positive definite quadratic form which the region or the exponent holds. Half-planes
-    through the centre along an axis are allowed.
+    The radius is that of a positive definite quadratic form which the region or the exponent holds.
+    Half-planes through the centre along an axis are allowed.
     """
     sums = [
         part

@@ -11,7 +11,7 @@ from symtrunc.derivation.integrals import LogIntegral
 from symtrunc.derivation.normaliser.bound import kept
 from symtrunc.derivation.normaliser.conditions import exponential
 from symtrunc.derivation.normaliser.substitution import Integrand
-from symtrunc.derivation.normaliser.terms import ONE, ZERO, joined, line, log_of, varying
+from symtrunc.derivation.normaliser.terms import ONE, ZERO, joined, line, log_gamma, log_of, varying
 
 _HALF = sp.S.Half
 
@@ -30,7 +30,8 @@ def log_integral(integrand: Integrand, constants: Set[Symbol]) -> Expr:
             break
     degrees = [_degree(form) for form in forms]
     best = forms[degrees.index(min(degrees))]
-    return kept(LogIntegral, _standardised(best, constants) or best)
+    standard = _standardised(best, constants)
+    return kept(LogIntegral, best) if standard is None else log_integral(standard, constants)
 
 
 def tabulated(f: Integrand) -> Expr | None:
@@ -134,11 +135,6 @@ def _beta_prime(f: Integrand) -> Expr | None:
     a = f.terms.get(near, ZERO) + 1
     b = -f.terms[far] - a
     return _log_beta(a, b, f) - b * log_of(gap, f.facts)
-
-
-def log_gamma(z: Expr) -> Expr:
-    """log Γ(z), which SymPy would write through a large factorial at a large whole z."""
-    return sp.loggamma(z, evaluate=not (z.is_Rational and z > 20))
 
 
 def _log_beta(a: Expr, b: Expr, f: Integrand) -> Expr:

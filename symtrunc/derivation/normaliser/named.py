@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy import Expr
 
-from symtrunc.symbolic.facts import Facts, negated
-from symtrunc.derivation.integrals import LogSum, LogTotal
+from symtrunc.derivation.implicit import Peak, Root
+from symtrunc.derivation.integrals import LogSum, LogTotal, OverRange
 from symtrunc.derivation.normaliser.bound import integrand_of
 from symtrunc.derivation.normaliser.check import agrees_with_node
 from symtrunc.derivation.normaliser.conditions import exponential
@@ -17,6 +17,7 @@ from symtrunc.derivation.normaliser.named_integrals import named_integral
 from symtrunc.derivation.normaliser.named_sums import named_sum
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.terms import ONE
+from symtrunc.symbolic.facts import Facts, negated
 
 
 def closed_form(expr: Expr, facts: Facts) -> Expr:
@@ -35,10 +36,8 @@ def closed_form(expr: Expr, facts: Facts) -> Expr:
     if isinstance(expr, LogTotal):
         named = _named(expr, facts)
         return _plain(expr, facts) if named is None else named
-    if isinstance(expr, Expr) and not (expr.is_Add or expr.is_Mul or expr.is_Pow or expr.is_Function):
-        # A root or a moment keeps the totals that it is made of.
-        if not isinstance(expr, sp.Max | sp.Min):
-            return expr
+    if isinstance(expr, OverRange | Root | Peak):
+        return expr  # these are computed from the nodes that they hold
     return expr.func(*(closed_form(part, facts) for part in expr.args))
 
 

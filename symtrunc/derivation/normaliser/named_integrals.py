@@ -1,4 +1,4 @@
-"""Integrals in special functions. Each rule returns the integral itself, without its constant factor.
+"""Integrals in special functions. Each rule returns the log, less the exponent's constant term.
 
 A tail is written through the function that is small there, so that evaluation keeps its digits.
 """
@@ -11,11 +11,11 @@ import sympy as sp
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.factoring import factored
-from symtrunc.symbolic.facts import Facts, negated
 from symtrunc.derivation.normaliser.conditions import exponential, positive, zero
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.terms import ZERO, line, log_of, varying
+from symtrunc.symbolic.factoring import factored
+from symtrunc.symbolic.facts import Facts, negated
 
 Formula = Callable[[Facts], Expr]
 
@@ -27,7 +27,7 @@ def named_integral(f: Integrand) -> Expr | None:
 
 
 def cases(facts: Facts, *arms: tuple[Boolean, Formula]) -> Expr:
-    """A Piecewise of the arms that the facts allow. Some arm's condition holds wherever the total is finite."""
+    """A Piecewise of the arms that the facts allow. Some arm applies wherever the total is finite."""
     possible = []
     for condition, formula in arms:
         if condition != sp.false and not facts.refutes(condition):

@@ -78,9 +78,13 @@ def evaluate(expr: sp.Basic, point: Point) -> Any:
     if expr in point:
         return point[expr]
     if expr.is_Atom:
-        if expr.is_Symbol or expr in (sp.I, sp.zoo):
+        if expr.is_Symbol:
             raise NotNumericError(expr)
-        return np.bool_(bool(expr)) if expr.is_Boolean else np.float64(expr)
+        if expr.is_Boolean:
+            return np.bool_(bool(expr))
+        return np.float64(expr if expr.is_extended_real else np.nan)
+    if isinstance(expr, sp.log) and expr.args[0].is_Integer:
+        return np.float64(expr)  # a factorial may be beyond the range of floats
     if isinstance(expr, LogTotal):
         inner = {symbol: np.asarray(value)[..., None] for symbol, value in point.items()}
         ends = evaluate(expr.lower, point), evaluate(expr.upper, point)
@@ -96,7 +100,7 @@ def evaluate(expr: sp.Basic, point: Point) -> Any:
 
 
 def total(exponent: Callable[[Array], Array], lower: Any, upper: Any, whole: bool) -> Any:
-    """log ∫ or log Σ of exp(exponent) over a range, along a new last axis. It is inf where it plainly diverges."""
+    """log ∫ or log Σ of exp(exponent), taken along a new last axis. It is inf where it plainly diverges."""
     lower, upper = np.asarray(lower)[..., None], np.asarray(upper)[..., None]
     if np.isinf(lower).all():
         if np.isinf(upper).all():

@@ -10,15 +10,15 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.symbolic.facts import Facts, negated
 from symtrunc.derivation.normaliser.conditions import exponential, positive, simplified, zero
 from symtrunc.derivation.normaliser.terms import factors, line
 from symtrunc.errors import UnavailableError
+from symtrunc.symbolic.facts import Facts, negated
 
 
 @dataclass(frozen=True)
 class Range:
-    """The values from the largest of `lowers` to the least of `uppers`. There are some if `condition` holds."""
+    """From the largest of `lowers` to the least of `uppers`, which is not empty if `condition` holds."""
 
     lowers: tuple[Expr, ...]
     uppers: tuple[Expr, ...]

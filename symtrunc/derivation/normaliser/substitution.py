@@ -10,9 +10,9 @@ from functools import cached_property
 import sympy as sp
 from sympy import Expr, Symbol
 
-from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.normaliser.conditions import defined, exponential
 from symtrunc.derivation.normaliser.terms import ONE, ZERO, Terms, joined, line, log_of, terms_of, varying
+from symtrunc.symbolic.facts import Facts
 
 _MOST_FORMS = 10
 _HYPERBOLIC = (sp.sinh, sp.cosh, sp.tanh)

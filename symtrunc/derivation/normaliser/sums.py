@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy import Expr, Symbol
 
-from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.integrals import LogSum
 from symtrunc.derivation.normaliser.bound import kept
 from symtrunc.derivation.normaliser.conditions import exponential
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.terms import ONE, ZERO, joined, line, log_gamma, log_of, varying
+from symtrunc.symbolic.facts import Facts
 
 _FEW_POINTS = 12
 _FEW_GEOMETRIC = 4

@@ -21,7 +21,7 @@ def factors(expr: Expr) -> list[Expr]:
     """The factors of `expr`, with each sum in it factored."""
     found = []
     for factor in sp.Mul.make_args(expr):
-        if factor.is_Add and not factor.has(sp.oo, -sp.oo):
+        if factor.is_Add and not factor.is_number and not factor.has(sp.oo, -sp.oo):
             number, powers = factorise(factor)
             found += [number, *(base**power for base, power in powers)]
         else:

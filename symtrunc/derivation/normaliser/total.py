@@ -10,7 +10,6 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import tidy
-from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
 from symtrunc.derivation.integrals import LogIntegral, LogSum, LogTotal
 from symtrunc.derivation.normaliser.bound import kept
 from symtrunc.derivation.normaliser.check import Piece, disagreement
@@ -23,6 +22,7 @@ from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.sums import log_of_terms, log_sum
 from symtrunc.derivation.normaliser.terms import ONE, joined, terms_of
 from symtrunc.errors import ConvergenceError, UnavailableError
+from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
 
 _KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Piecewise)
 
@@ -46,9 +46,9 @@ def log_total(
 ) -> tuple[Expr, Boolean]:
     """Return log ∫ exp(exponent) over `region`, and the condition, beyond the facts, that it is finite.
 
-    Variables in `integers` are summed. Every symbol is real. The value is a formula where one is smooth on the
-    whole domain, and holds `LogIntegral` and `LogSum` nodes elsewhere; an exponent in `constants` alone counts as
-    free of parameters. The condition is false where the total is never finite.
+    Variables in `integers` are summed. Every symbol is real. The value is a formula where one is smooth on
+    the whole domain, and holds `LogIntegral` and `LogSum` nodes elsewhere; an exponent in `constants` alone
+    counts as free of parameters. The condition is false where the total is never finite.
     """
     total = find_total(exponent, variables, region, integers, facts, constants)
     return total.working, total.domain
@@ -79,7 +79,13 @@ def find_total(
     known, settled = facts.given(domain), all(part.settled for part in parts)
     if domain != real and (len(parts) > 1 or parts[0].value.has(sp.Max, sp.Min, sp.Piecewise)):
         parts = replace(search, facts=known).parts(exponent, variables, region)
-    return Total(tidy(_union(parts, known), known), domain, settled)
+    return Total(_tidied(_union(parts, known), known), domain, settled)
+
+
+def _tidied(value: Expr, facts: Facts) -> Expr:
+    """`tidy`, but for the numbers that factoring would only lengthen, such as log(e³ - 1) and log Γ(101)."""
+    spared = sp.Add(*(t for t in sp.Add.make_args(value) if t.is_number and t.has(sp.Add, sp.loggamma)))
+    return tidy(value - spared, facts) + spared
 
 
 def _opened(region: Boolean, continuous: Set[Symbol]) -> Boolean:
@@ -95,9 +101,9 @@ def _natural_bounds(
     needs = conjuncts(defined(exponent) & defined(region))
     needs += [part.args[0] > 0 for part in exponent.atoms(sp.loggamma) if part.has(*integers)]
     for need in needs:
-        if need.has(*variables) and not isinstance(need, sp.Ne) and not facts.implies(need):
-            if all(is_solvable(need, x, facts) for x in variables):
-                yield _opened(need, set(variables) - integers)
+        unsaid = need.has(*variables) and not isinstance(need, sp.Ne) and not facts.implies(need)
+        if unsaid and all(is_solvable(need, x, facts) for x in variables):
+            yield _opened(need, set(variables) - integers)
 
 
 def _union(parts: Sequence[_Part], facts: Facts) -> Expr:
@@ -224,7 +230,6 @@ class _Search:
 
     def has_volume(self, region: Boolean, variables: Sequence[Symbol]) -> Boolean:
         for x in variables:
-            region = _opened(region, set(variables) - self.integers)
             region = sp.Or(*(span.condition for span in ranges(region, x, self.integers, self.facts)))
         return region
 
@@ -250,8 +255,8 @@ class _Search:
                 return candidate
         where = ", ".join(f"{symbol} = {value:g}" for symbol, value in point.items())
         raise ConvergenceError(
-            f"Quadrature over {x} at {where} contradicts the analysis of where exp({exponent}) has a finite total. "
-            "Declare a parameter_space on which the density can be normalised."
+            f"Quadrature over {x} at {where} contradicts the analysis of where exp({exponent}) has a "
+            "finite total. Declare a parameter_space on which the density can be normalised."
         )
 
     def smooth_stretches(
