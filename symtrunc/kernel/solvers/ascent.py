@@ -29,7 +29,7 @@ def restore(landscape: Landscape, x: Point, scales: Point) -> Sample:
         if not any(violations):
             break
         held |= np.array(violations) > 0
-        frame = Frame(landscape, x, scales)
+        frame = Frame(landscape, x, [abs(entry) or scale for entry, scale in zip(x, scales, strict=True)])
         rates = frame.jacobian(landscape.excesses, frame.origin)[held]
         norms = np.abs(rates).max(axis=1) + 1 / FAR
         rates, excess = rates / norms[:, None], np.array(landscape.excesses(x))[held] / norms
@@ -51,11 +51,7 @@ def restore(landscape: Landscape, x: Point, scales: Point) -> Sample:
 
 def ascend(landscape: Landscape, at: Sample, guesses: Point, tolerance: float) -> Sample:
     """Return the best of one run of SLSQP, in units that suit a point where the objective is defined."""
-    unit = max(1.0, abs(at.value) / 100)
-    scales = [
-        _scale(landscape, at, i, guess, unit) if i in landscape.moving else guess
-        for i, guess in enumerate(guesses)
-    ]
+    unit, scales = _unit(at), local_scales(landscape, at, guesses)
     frame = Frame(landscape, at.x, scales)
 
     def loss(x: Point) -> list[float]:
@@ -111,8 +107,19 @@ def _conditions(frame: Frame) -> Any:
     ]
 
 
-def _scale(landscape: Landscape, at: Sample, i: int, guess: float, unit: float) -> float:
-    """Return a step in one unknown that changes the objective by about `unit`."""
+def local_scales(landscape: Landscape, at: Sample, guesses: Point) -> list[float]:
+    """Return for each unknown a step that changes the objective by about its natural unit."""
+    return [
+        _scale(landscape, at, i, guess) if i in landscape.moving else guess for i, guess in enumerate(guesses)
+    ]
+
+
+def _unit(at: Sample) -> float:
+    return max(1.0, abs(at.value) / 100)
+
+
+def _scale(landscape: Landscape, at: Sample, i: int, guess: float) -> float:
+    unit = _unit(at)
     widest = min(landscape.upper[i] - landscape.lower[i], FAR)
     step = min(abs(at.x[i]) or guess, widest)
     small, large, factor = 0.0, math.inf, 4.0

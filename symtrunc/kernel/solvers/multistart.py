@@ -1,104 +1,73 @@
-"""A global search: local ascent from the best separate points of a fixed sample over all scales."""
+"""A global search: local ascent from the best separate points of samples over all scales."""
 
 from __future__ import annotations
 
 import itertools
 import math
-import random
 
 import numpy as np
 
-from symtrunc.kernel.solvers.ascent import ascend, restore
+from symtrunc.kernel.solvers.ascent import ascend, local_scales, restore
 from symtrunc.kernel.solvers.landscape import EPSILON, FAR, Landscape, Point, Sample, with_entry
+from symtrunc.kernel.solvers.sampling import Sampler
 
-_POINTS_PER_UNKNOWN = 64
-_RESTORED = 24  # infeasible points that are moved onto the constraints, when few are feasible
-_STARTS = 8
 _ROUNDS = 40
+_DRAWS = 12
+_STARTS = 4  # from each draw, and as many more for each further peak that it reveals
+_MOST_STARTS = 20
+_ROUGH = 1e-9
 
 
-def maximise(landscape: Landscape, start: Point) -> tuple[Point, float]:
+def maximise(landscape: Landscape, start: Point, landmarks: Point) -> tuple[Point, float]:
     """Return the best point found and its value: -inf if none is feasible, NaN if no ascent settles."""
     nowhere = [math.nan] * len(start)
-    bounds = list(zip(landscape.lower, landscape.upper, strict=True))
-    if any(
-        low == math.inf or high == -math.inf or low - high > 8 * EPSILON * abs(low) for low, high in bounds
-    ):
+    bounds = zip(landscape.lower, landscape.upper, strict=True)
+    if any(math.inf in (low, -high) or low - high > 8 * EPSILON * abs(low) for low, high in bounds):
         return nowhere, -math.inf
-    start = [x if math.isfinite(x) else 0.0 for x in start]
-    centre = landscape.clip(start)
-    scales = [abs(x) or abs(clipped) or 1.0 for x, clipped in zip(start, centre, strict=True)]
     with np.errstate(all="ignore"):
-        pool = _pool(landscape, centre, scales)
-        found = [_settle(landscape, sample, scales, 1e-9)[0] for sample in _starts(pool)]
-        if not any(sample.counts for sample in found):
-            values = [sample.value for sample in pool if sample.violation == 0]
-            known = [value for value in values if not math.isnan(value)]
-            return nowhere, max(known, default=math.nan if values else -math.inf)
-        best, settled = _polish(landscape, min(found, key=lambda sample: sample.rank), scales)
+        first = landscape.sample([x if math.isfinite(x) else 0.0 for x in start])
+        best, scales = _survey(landscape, first, Sampler(landscape, landmarks))
+        if not best.counts:
+            return nowhere, first.value if first.violation == 0 else -math.inf
+        best, settled = _polish(landscape, best, scales)
         if _is_unbounded(landscape, best):
             return best.x, math.inf
     return (best.x, best.value) if settled else (nowhere, math.nan)
 
 
-def _draw(source: random.Random, low: float, high: float, centre: float, scale: float) -> float:
-    """Return a bound, a point between two, or one at a heavy-tailed distance from a landmark."""
-    ends = [end for end in (low, high) if math.isfinite(end)]
-    kind = source.random()
-    if ends and kind < 0.2:
-        return ends[int(source.random() * len(ends))]
-    if len(ends) == 2 and kind < 0.6:
-        return low + (high - low) * source.random()
-    anchors = [centre, centre, *ends, min(max(0.0, low), high)]
-    anchor = anchors[int(source.random() * len(anchors))]
-    scale = abs(anchor) if anchor and source.random() < 0.5 else scale
-    distance = min(scale, high - low) * math.exp(
-        min(max(math.tan(math.pi * (source.random() - 0.5)), -300), 300)
-    )
-    sides = [x for x in (anchor - distance, anchor + distance) if low <= x <= high] or [anchor]
-    return sides[int(source.random() * len(sides))]
+def _survey(landscape: Landscape, best: Sample, sampler: Sampler) -> tuple[Sample, Point]:
+    """Draw starts about the best point so far, until a draw about a peak finds none higher."""
+    scales = [abs(x) or 1.0 for x in best.x]
+    for draw in range(_DRAWS):
+        before = best
+        peaks: list[Sample] = []
+        kicks = sampler.kicks(best, scales) if draw and best.counts else []
+        for used, sample in enumerate(kicks + sampler.starts(best.x, scales)[:_MOST_STARTS]):
+            if used - len(kicks) >= _STARTS * max(len(peaks) if draw else 1, 1):
+                break
+            found = _settle(landscape, sample, scales, _ROUGH, rounds=1)[0]
+            if not any(_is_level(found, peak) for peak in (best, *peaks)):
+                found = _settle(landscape, found, scales, _ROUGH, rounds=6)[0]
+            if found.counts and not any(_is_level(found, peak) for peak in peaks):
+                peaks.append(found)
+            best = min(best, found, key=lambda sample: (not sample.counts, sample.rank))
+        if best.counts:
+            best = _explore(landscape, best, scales)
+            scales = [4 * scale for scale in local_scales(landscape, best, scales)]
+        if draw >= (1 if best.counts else 2) and (_is_level(before, best) or not best.counts):
+            break
+    return best, scales
 
 
-def _pool(landscape: Landscape, centre: Point, scales: Point) -> list[Sample]:
-    """Return the same spread of points on every machine, feasible ones among them wherever possible."""
-    source = random.Random(0)
-    axes = list(zip(landscape.lower, landscape.upper, centre, scales, strict=True))
-    drawn = [[_draw(source, *axis) for axis in axes] for _ in range(_POINTS_PER_UNKNOWN * len(axes))]
-    pool = [landscape.sample(x) for x in dict.fromkeys(map(landscape.clip, [centre, *drawn]))]
-    outside = [sample for sample in pool if sample.violation > 0]
-    feasible = sum(sample.counts for sample in pool)
-    nearest = sorted(outside, key=lambda sample: sample.rank)
-    chosen = (sample for pair in zip(outside, nearest, strict=True) for sample in pair)
-    for sample in itertools.islice(
-        dict.fromkeys(chosen), _RESTORED if feasible < _RESTORED else _RESTORED // 4
-    ):
-        pool.append(restore(landscape, sample.x, _sizes(sample.x, scales)))
-    return pool
-
-
-def _starts(pool: list[Sample]) -> list[Sample]:
-    """Return the best samples that beat their nearest neighbours, and then the best of the others."""
-    ranked = sorted(
-        (sample for sample in dict.fromkeys(pool) if sample.merit > -math.inf), key=lambda s: s.rank
-    )
-    ranked = ranked[: max(sum(sample.counts for sample in ranked), 2 * _STARTS)]
-    if len(ranked) <= 3:
-        return ranked
-    # Distances are between ranks along each axis, which no change of scale alters.
-    places = np.array([np.searchsorted(np.sort(axis), axis) for axis in np.array([s.x for s in ranked]).T]).T
-    distances = ((places[:, None] - places[None]) ** 2).sum(axis=2)
-    neighbours = np.argsort(distances, axis=1, kind="stable")[
-        :, : min(places.shape[1] + 3, len(ranked) // 6 + 2)
-    ]
-    summits = [sample for i, sample in enumerate(ranked) if neighbours[i].min() >= i]
-    return list(dict.fromkeys([*summits[:_STARTS], *ranked[:2]]))
+def _is_level(one: Sample, other: Sample) -> bool:
+    return one.counts and other.counts and abs(one.merit - other.merit) <= 1e-6 * (1 + abs(one.merit))
 
 
 def _explore(landscape: Landscape, best: Sample, scales: Point) -> Sample:
     """Try the long moves that no slope suggests: to a bound, to the other sign, to another magnitude."""
 
     def better(x: Point) -> Sample | None:
-        trial = restore(landscape, x, _sizes(x, scales))
+        trial = restore(landscape, x, scales)
         return trial if _gains(best, trial, 1e-14) else None
 
     k = len(best.x)
@@ -113,37 +82,35 @@ def _explore(landscape: Landscape, best: Sample, scales: Point) -> Sample:
     return best
 
 
-def _sizes(x: Point, scales: Point) -> list[float]:
-    return [abs(entry) or scale for entry, scale in zip(x, scales, strict=True)]
-
-
 def _polish(landscape: Landscape, best: Sample, scales: Point) -> tuple[Sample, bool]:
     """Alternate local ascent and long moves until neither gains."""
     for _ in range(_ROUNDS):
-        rested, settled = _settle(landscape, best, scales, 1e-15)
+        rested, settled = _settle(landscape, best, scales, 1e-15, _ROUNDS)
         best = _explore(landscape, rested, scales)
         if best is rested:
             return best, settled
     return best, False
 
 
-def _settle(landscape: Landscape, at: Sample, scales: Point, tolerance: float) -> tuple[Sample, bool]:
+def _settle(
+    landscape: Landscape, at: Sample, scales: Point, tolerance: float, rounds: int
+) -> tuple[Sample, bool]:
     """Return a local maximum, and whether the ascent to it came to rest.
 
     Whole unknowns move by steps that double while they gain, with the real ones refitted after each.
     """
-    at, settled = _fit(landscape, at, scales, tolerance)
+    at, settled = _fit(landscape, at, scales, tolerance, rounds)
     axes = np.eye(len(at.x))[list(landscape.whole)]
     pairs = [a + sign * b for a, b in itertools.combinations(axes, 2) for sign in (1, -1)]
     moves = [sign * move for move in (*axes, *pairs) for sign in (1, -1)]
     tried = {at.x}
-    for _ in range(10 * _ROUNDS):
+    for _ in range(10 * rounds):
         before = at
         for move in moves:
             stride = 1.0
             while stride < FAR and (x := landscape.clip((at.x + stride * move).tolist())) not in tried:
                 tried.add(x)
-                trial, rested = _fit(landscape, landscape.sample(x), scales, tolerance)
+                trial, rested = _fit(landscape, landscape.sample(x), scales, tolerance, rounds)
                 if not _gains(at, trial, tolerance):
                     break
                 at, settled, stride = trial, rested, stride * (2 if stride < 1e6 else 1e3)
@@ -152,11 +119,13 @@ def _settle(landscape: Landscape, at: Sample, scales: Point, tolerance: float) -
     return at, False
 
 
-def _fit(landscape: Landscape, at: Sample, scales: Point, tolerance: float) -> tuple[Sample, bool]:
+def _fit(
+    landscape: Landscape, at: Sample, scales: Point, tolerance: float, rounds: int
+) -> tuple[Sample, bool]:
     """Ascend in the real unknowns, with fresh scales each round, until a round gains nothing."""
     if not landscape.moving or at.merit == -math.inf:
         return at, True
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         at, before = ascend(landscape, at, scales, tolerance), at
         if not _gains(before, at, 100 * tolerance):
             return at, True

@@ -39,7 +39,6 @@ class Search:
             return (number("nan"),) * (k + 1)
         objective, *rest = map(on_floats, callees)
         constraints = rest[0] if rest else lambda x: ()
-        point, value = maximise(
-            Landscape(objective, constraints, self.equalities, lower, upper, self.whole), start
-        )
+        landscape = Landscape(objective, constraints, self.equalities, lower, upper, self.whole)
+        point, value = maximise(landscape, start, [float(argument) for argument in arguments])
         return *map(number, point), number(value)

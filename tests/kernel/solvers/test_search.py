@@ -2,6 +2,7 @@ import math
 import pickle
 from functools import cache
 
+import numpy as np
 import pytest
 import sympy as sp
 
@@ -75,3 +76,13 @@ def test_end_points_that_must_cover_the_data(scale):
 def test_a_search_survives_pickling_and_passes_nan_on():
     assert pickle.loads(pickle.dumps(normal()))(0, 1, 1) == pytest.approx((0, 1, -0.5), abs=1e-7)
     assert all(map(math.isnan, normal()(math.nan, 1, 1)))
+
+
+@pytest.mark.parametrize("scale", [1, 1e3, 1e-20])
+def test_a_common_mean_of_two_samples_has_a_narrow_peak_at_each(scale):
+    objective = -sp.log(y * z) - ((x - a) ** 2 + b) / (2 * y**2) - ((x - c) ** 2 + w) / (2 * z**2)
+    means = np.linspace(13.73, 13.75, 10**5)  # by the mean of the tighter sample
+    profile = -1 - np.log(((means - 13.74) ** 2 + 0.018) * ((means - 0.33) ** 2 + 0.05)) / 2
+    solve = search(objective, [y > 0, z > 0], [a, b, c, w])
+    peak = solve(13.74 * scale, 0.018 * scale**2, 0.33 * scale, 0.05 * scale**2)[-1]
+    assert peak + 2 * math.log(scale) == pytest.approx(profile.max(), abs=1e-10)
