@@ -91,12 +91,18 @@ class DataFile:
             raise DataError("there are no observations: no line holds a number")
         self.layout: Layout = layout
         self._lines_read += layout.start
-        self.first_line = self._lines_read + 1
+        self._first_line = self._lines_read + 1
         self._first_batch = top[layout.start :]
 
-    @property
-    def decimal_mark(self) -> str:
-        return self._mark or "."
+    def notes(self, last_line: int, count: int) -> Iterator[str]:
+        """What was inferred or passed over in reading `count` observations, the last of them on `last_line`."""
+        layout = self.layout
+        if layout.inferred:
+            yield f"read column {', '.join(map(layout.label, layout.columns))} from row {self._first_line} on"
+        if self._mark == "," and not self._stated:
+            yield "commas were read as decimal marks"
+        if (passed := last_line - self._first_line + 1 - count) > 0:
+            yield f"{passed} line(s) among the data held no observation"
 
     def __iter__(self) -> Iterator[Block]:
         yield from self._row_by_row(self._first_batch)

@@ -24,6 +24,8 @@ class Layout:
     header: tuple[str, ...] | None
     start: int
     columns: tuple[int, ...]
+    inferred: bool
+    """Whether a header was taken for one without its holding the names that were looked for."""
 
     def label(self, column: int) -> str:
         return repr(self.header[column]) if self.header and self.header[column] else str(column + 1)
@@ -150,6 +152,7 @@ def find_layout(
     by_number = any(name.isdecimal() for name in chosen)
     one_column = len(names) == 1 and (not by_number or decimal == ",")
     heading = None if by_number else _named_header(lines, names)
+    named = heading is not None
     if heading:
         separator = heading[1]
         below = (number for number in lines if number > heading[0] and not is_comment(lines[number]))
@@ -176,4 +179,5 @@ def find_layout(
     columns = [_choose(name, header, width) for name in chosen] or _unchosen(coordinates, header, row)
     if len(set(columns)) < len(columns):
         raise DataError("one column is chosen for two coordinates")
-    return Layout(separator, width, header, heading[0] + 1 if heading else first, tuple(columns))
+    start = heading[0] + 1 if heading else first
+    return Layout(separator, width, header, start, tuple(columns), inferred=start > 0 and not named)

@@ -1,0 +1,101 @@
+"""`symtrunc run`."""
+
+import io
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from symtrunc.cli.options import Cost, cost_option, json_option, print_json, problem_argument
+from symtrunc.errors import DataError, ObservationError
+
+if TYPE_CHECKING:
+    from symtrunc.model.data_file import DataFile
+    from symtrunc.model.problem import Problem
+    from symtrunc.sequential.monitor import Monitor
+
+_VERDICTS = {"H0": "Accept H0", "H1": "Accept H1", "neither": "The data rule out both hypotheses"}
+
+
+@click.command()
+@problem_argument
+@click.argument("data", type=click.File("rb"))
+@cost_option()
+@click.option(
+    "--column",
+    "columns",
+    metavar="NAME",
+    multiple=True,
+    help="A column's name, or its number from 1. Give one for each coordinate, in order.",
+)
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where DATA leaves it open.")
+@click.option(
+    "--skip", type=click.IntRange(0), default=0, metavar="N", help="Drop the first N lines of DATA."
+)
+@click.option(
+    "--min-n", type=click.IntRange(1), default=1, metavar="N", help="Do not decide before N observations."
+)
+@click.option("--max-n", type=click.IntRange(1), metavar="N", help="Stop undecided after N observations.")
+@json_option
+def command(
+    problem: "Problem",
+    data: io.BufferedIOBase,
+    c: Cost,
+    columns: Sequence[str],
+    decimal: str | None,
+    skip: int,
+    min_n: int,
+    max_n: int | None,
+    as_json: bool,
+) -> None:
+    """Run the test on a data file, up to its first stop.
+
+    DATA is CSV or TSV, with one observation a row. Give - for standard input, which is read as it arrives.
+    """
+    from symtrunc.model.data_file import DataFile
+    from symtrunc.shape import derive
+
+    monitor = derive(problem).lambdify().start(c, min_n=min_n, max_n=max_n)
+    coordinates = [symbol.name for symbol in problem.family.observation]
+    try:
+        table = DataFile(data, coordinates, columns, decimal, skip)
+        last_line = _feed(monitor, table)
+    except DataError as error:
+        raise DataError(f"{getattr(data, 'name', '<stdin>')}: {error}") from error
+    for note in table.notes(last_line, monitor.n):
+        click.echo(f"Note: {note}.", err=True)
+    if as_json:
+        print_json({"decision": monitor.decision, "n": monitor.n, "log_lr": list(map(float, monitor.log_lr))})
+    else:
+        click.echo(_summary(problem, monitor))
+
+
+def _feed(monitor: "Monitor", table: "DataFile") -> int:
+    """Feed the test up to its stop, and return the line of the last observation that it took."""
+    for block in table:
+        before = monitor.n
+        try:
+            monitor.feed(block.values)
+        except ObservationError as error:
+            raise DataError(f"row {block.lines[error.observation - before - 1]}: {error}") from error
+        if monitor.stopped:
+            break
+    return int(block.lines[monitor.n - before - 1])
+
+
+def _summary(problem: "Problem", monitor: "Monitor") -> str:
+    if monitor.decision:
+        lines = [f"{_VERDICTS[monitor.decision]} at n = {monitor.n}."]
+    else:
+        why = "the limit of --max-n" if monitor.stopped else "where the data end. Keep sampling"
+        lines = [f"No decision at n = {monitor.n}, {why}."]
+    for index, hypothesis in enumerate((problem.H0, problem.H1)):
+        value, threshold = monitor.log_lr[index], monitor.thresholds[index]
+        lines.append(
+            f"  log_lr against H{index} = {value:.10g}, threshold {threshold:.10g}"
+            f"  (H{index}: {hypothesis.xreplace(problem.constants)})"
+        )
+    if any(map(math.isnan, monitor.log_lr)):
+        lines.append("  nan: the likelihood is still unbounded, so these data cannot decide.")
+    return "\n".join(lines)
