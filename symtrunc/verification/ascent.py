@@ -18,6 +18,8 @@ from symtrunc.verification.region import Region, solve
 # From a point to the value there (-inf if undefined) and the error that it may hold.
 Objective = Callable[[Point], tuple[Number, Number]]
 
+_MOST_STEPS = 30
+
 
 class Summit(NamedTuple):
     """A member of a region, and the value there less its rounding error. inf stands for no bound."""
@@ -29,9 +31,14 @@ class Summit(NamedTuple):
     is_settled: bool = False
 
 
-def ascend(objective: Objective, region: Region, start: Point, goal: Number, steps: int) -> Summit:
-    """Climb from a member of the region until a step would gain less than `goal`."""
-    return _Ascent(objective, region, goal, max(1, *map(abs, start))).run(start, steps)
+def ascend(
+    objective: Objective, region: Region, start: Point, goal: Number, enough: float = math.inf
+) -> Summit:
+    """Climb from a member of the region until a step would gain less than `goal`.
+
+    A rise of `enough` is taken to show that there is no bound.
+    """
+    return _Ascent(objective, region, goal, max(1, *map(abs, start))).run(start, enough)
 
 
 class _Ascent:
@@ -42,19 +49,22 @@ class _Ascent:
         self._far, self._moderate = size * self._epsilon**-1.25, size * self._epsilon**-0.5
         self._widths: dict[int, Number] = {}
 
-    def run(self, start: Point, steps: int) -> Summit:
+    def run(self, start: Point, enough: float) -> Summit:
         region = self._region
         slacks = [region.slack(k, start) for k in range(len(region.constraints))]
         touching = [k for k, (slack, rounding) in enumerate(slacks) if slack <= 4 * rounding]
         here = calm = self._at(start, [*region.equalities, *touching])
-        for _ in range(steps):
+        ceiling, steps, previous = here.value + enough, 0.0, here.value
+        while steps < _MOST_STEPS:
+            # A steady rise is followed further, to see whether it ends.
+            steps, previous = steps + (0.25 if here.value > previous + 0.05 else 1), here.value
             if abs(here.value) == math.inf:
                 return here._replace(is_settled=here.value > 0)
             size, noise = max(map(abs, here.point)), here.noise / (1 + abs(here.value))
             if noise < self._epsilon**0.5 and size < self._moderate:
                 calm = here
-            elif here.value > calm.value + 8 and (noise > self._epsilon**0.25 or size > self._far**0.8):
-                # Still rising when the arithmetic is about to give out.
+            is_spent = noise > self._epsilon**0.25 or size > self._far**0.8
+            if here.value > ceiling or (is_spent and here.value > calm.value + 8):
                 return here._replace(value=math.inf, is_settled=True)
             step, is_level = self._newton(here)
             moved = step if step and not is_level else None
@@ -247,7 +257,7 @@ class _Ascent:
         return next((edge for edge in edges if edge.value >= here.value - here.noise), None)
 
     def _jump(self, here: Summit) -> Summit | None:
-        """A better point on another face, which slopes may not show: b is a staircase in a bound on counts."""
+        """A better point on another face. Slopes may miss it: b is a staircase in a bound on counts."""
         best = max(self._edges(here, False), key=lambda edge: edge.value, default=here)
         return best if best.value > here.value + here.noise + self._goal else None
 

@@ -118,7 +118,7 @@ class Claims:
 
             def objective(point: Point) -> tuple[Number, Number]:
                 try:
-                    b = arithmetic.number(rule.b(*point))
+                    b = arithmetic.number(rule.b(*(map(float, point) if rule is self.rule else point)))
                 except SymtruncError:
                     return -math.inf, 0
                 terms = [-b, *(eta(point) * mean for eta, mean in zip(etas, means, strict=True))]

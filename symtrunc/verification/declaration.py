@@ -58,7 +58,7 @@ class Declaration:
 
     @property
     def excess(self) -> sp.Expr:
-        """log(base·exp(η·Y)) less the log kernel: b is the kernel's log mass plus this, at any observation."""
+        """log(base·exp(η·Y)) less the log kernel. At any observation, b is this plus the log mass."""
         family = self.problem.family
         exponent = sum(eta * y for eta, y in family.Y.items())
         return logarithm(self.bind(family.base_density)) + self.bind(exponent) - self.distribution.log_kernel

@@ -89,7 +89,7 @@ class Distribution:
 
     def draw(self, point: Point, size: int, random: np.random.Generator) -> Number:
         """Observations, one to a row; NaN where there is no distribution at the point."""
-        columns = {}
+        columns: dict[sp.Symbol, Number] = {}
         for block in self._blocks:
             columns |= dict(zip(block.coordinates, block.draw(point, size, random), strict=True))
         return np.stack([columns[x] for x in self._coordinates], axis=1)

@@ -62,6 +62,7 @@ class Formula:
         return {
             (index, arm): f"{when}" if when is not sp.true else f"the case after {choice.args[arm - 1].cond}"
             for index, choice in enumerate(self._choices)
+            if not _is_zero_times_log(choice)
             for arm, (value, when) in enumerate(choice.args)
             if value is not sp.nan or not when.free_symbols or not when.free_symbols <= constants
         }
@@ -91,6 +92,12 @@ class Formula:
             return declaration.precise.context.exp(mass.log + factor(at))
 
         return total
+
+
+def _is_zero_times_log(choice: Any) -> bool:
+    """Whether a Piecewise only spells out that 0·log 0 is 0."""
+    (value, when), *rest = choice.args
+    return value == 0 and isinstance(when, sp.Eq) and len(rest) == 1 and bool(rest[0].expr.has(sp.log))
 
 
 def _open_parts(node: Any) -> tuple[Any, ...]:

@@ -23,6 +23,10 @@ def distance(claimed: Number, expected: Number) -> float:
     return 0.0 if claimed == expected or (claimed != claimed and expected != expected) else math.inf
 
 
+def _text(value: Number) -> str:
+    return str(value if isinstance(value, bool) else mpmath.nstr(mpmath.mpmathify(value), 17))
+
+
 class Ledger:
     """Collects the checks, and counts events that the report's notes mention."""
 
@@ -32,13 +36,10 @@ class Ledger:
         self.counts: Counter[str] = Counter()
 
     def compare(self, name: str, claimed: Number, expected: Number, tolerance: float, where: str) -> None:
-        texts = (
-            str(v) if isinstance(v, bool) else mpmath.nstr(mpmath.mpmathify(v), 17)
-            for v in (claimed, expected)
-        )
+        error = distance(claimed, expected)
         self._comparisons[name].append(
-            Comparison(*texts, distance(claimed, expected), float(tolerance), where)
-        )  # type: ignore[call-arg]
+            Comparison(_text(claimed), _text(expected), error, float(tolerance), where)
+        )
 
     def skip(self, name: str, reason: str) -> None:
         self._skipped[name].append(reason)

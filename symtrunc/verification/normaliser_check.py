@@ -16,6 +16,7 @@ from symtrunc.verification.ledger import Ledger, distance
 from symtrunc.verification.points import Points
 from symtrunc.verification.relations import edges
 
+SCREENED = "b (float64 quadrature)"
 FLOAT64_TOLERANCE = 1e-10
 # A quadrature with a larger error than this decides nothing.
 _USELESS = 1e-5
@@ -33,6 +34,7 @@ class NormaliserCheck:
         )
         self._excess = self._declaration.excess
         self._domain_edges = edges(self._declaration.bind(claims.domain))
+        self._is_cheap = not claims.b_expression.has(sp.Integral, sp.Sum)
         self._seen: set[tuple[float, ...]] = set()
         self.reached: set[Case] = set()
         self.precise_errors: list[float] = []
@@ -40,14 +42,19 @@ class NormaliserCheck:
     def run(self, points: Points, count: int) -> None:
         """Check scattered points, points with a coordinate of 0 or ±1, and points on and beside each edge."""
         precise_left = max(count // 8, 1)
-        for point in self._points(points, count):
+        for index, point in enumerate(self._points(points, count)):
             with self._ledger.attempting("domain"):
                 if self._check_domain(point):
                     cases = self._claims.b.cases(self._precise(point))
                     precisely = precise_left > 0 or not cases <= self.reached
                     precise_left -= 1
                     with self._ledger.attempting("b", "float64 b"):
-                        self._check_b(point, self._observations(point), precisely)
+                        self._check_b(
+                            point,
+                            self._observations(point),
+                            precisely,
+                            precisely or self._is_cheap or index % 4 == 0,
+                        )
                         self.reached |= cases
 
     def at_maximiser(self, point: Point, data: Number) -> None:
@@ -62,7 +69,7 @@ class NormaliserCheck:
             self._seen.add(tuple(rounded))
             if self._mass(rounded, False).error < _USELESS:
                 with self._ledger.attempting("b", "float64 b"):
-                    self._check_b(rounded, data, False, with_formula=self._claims.is_closed)
+                    self._check_b(rounded, data, False, with_formula=self._is_cheap)
 
     def _points(self, points: Points, count: int) -> Iterator[Point]:
         declaration = self._declaration
@@ -70,7 +77,7 @@ class NormaliserCheck:
         found = points.within(space & self._claims.domain, count // 2) + points.within(space, count // 2)
         found += [points.anywhere() for _ in range(count // 4)]
         for point in found[: count // 2]:
-            index = self._random.integers(len(point))
+            index = int(self._random.integers(len(point)))
             found.append([*point[:index], self._random.choice([0.0, 0.0, 1.0, -1.0]), *point[index + 1 :]])
         # Short binary fractions stay exact in sums, so they land on edges and not next to them.
         found = [[np.round(value * 256) / 256 or value for value in point] for point in found]
@@ -124,12 +131,12 @@ class NormaliserCheck:
             raise Unverifiable("no observation could be drawn")
         return np.array(kept)
 
-    def _check_b(self, point: Point, data: Number, precisely: bool, with_formula: bool = True) -> None:
+    def _check_b(self, point: Point, data: Number, precisely: bool, with_formula: bool) -> None:
         claims, ledger, declaration = self._claims, self._ledger, self._declaration
         excess = declaration.mean(self._excess, data, point)
         mass = self._mass(point, precisely)
         claimed = {"float64 b": claims.computed(lambda: [claims.rule.b(*point)], 1)[0]}
-        if with_formula and (precisely or not claims.b_expression.has(sp.Integral, sp.Sum)):
+        if with_formula:
             at = self._precise(point)
             value = claims.b(at)
             claimed["b"] = (
@@ -150,6 +157,7 @@ class NormaliserCheck:
         if not mass.error < _USELESS or not abs(mass.log + excess) < math.inf:
             raise Unverifiable("quadrature did not converge")
         for name, value in claimed.items():
-            ledger.compare(name, value, mass.log + excess, tolerance(name), self._where(point))
+            row = SCREENED if name == "b" and not precisely else name
+            ledger.compare(row, value, mass.log + excess, tolerance(name), self._where(point))
         if precisely and "b" in claimed:
             self.precise_errors.append(max(distance(claimed["b"], mass.log + excess), mass.error))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import mpmath
@@ -30,6 +31,7 @@ NOWHERE = Summit(-math.inf, 0, (), is_settled=True)
 _CLOUD_SIZE = 10  # for each parameter
 _TOO_NOISY = 1e-7
 _LARGEST_DATUM = 1e20
+_height = attrgetter("value")
 
 
 def reference_log_lr(problem: Problem, data: Any, dps: int = 30) -> tuple[Any, Any]:
@@ -168,7 +170,7 @@ class Sets:
 
 
 class Search:
-    """The three sups for one sample. Results improve as more digits, starts or hints are given."""
+    """The three sups for one sample."""
 
     def __init__(
         self, sets: Sets, data: Number, likelihood: Likelihood, starts: Sequence[Point] = ()
@@ -183,7 +185,7 @@ class Search:
             intersect([tuple((r, ()) for r in p) for p in union], allowed) for union in sets.pieces
         ]
         self._found: dict[Any, Summit] = {}
-        self._polished: dict[Any, Summit] = {}
+        self._overall: dict[Arithmetic, Summit] = {}
 
     def _scatter(self, count: int) -> list[Point]:
         """Points whose coordinates are on the scales of the data, of the constants and of 1."""
@@ -196,35 +198,40 @@ class Search:
         scales = random.choice([1, 0.3, *spreads, *1 / spreads], shape) * random.lognormal(-0.5, 1, shape)
         return list(map(list, random.choice(centres, shape) + scales * random.choice([1, 1, -1], shape)))
 
-    def sup(self, index: int, digits: int | None = None, climbs: int = 2) -> Summit:
-        """The sup over W (index 0) or W ∩ H_(index - 1), in float64 or polished to some digits."""
-        for piece in self._pieces[index]:
-            if piece not in self._found:
-                self._found[piece] = self._explore(piece, self._cloud, climbs)
-        top = max((self._found[piece].value for piece in self._pieces[index]), default=-math.inf)
-        best = NOWHERE
-        for piece in self._pieces[index]:
-            summit = self._found[piece]
-            if digits and summit.point and not summit.value < top - 1e-5 - 1e-5 * abs(top) < math.inf:
-                if piece not in self._polished:
-                    self._polished[piece] = self._polish(piece, summit.point, digits)
-                summit = self._polished[piece]
-            elif digits:
-                continue
-            best = max(best, summit, key=lambda summit: summit.value)
+    def sup(self, index: int, digits: int | None = None, enough: float = math.inf) -> Summit:
+        """The sup over W (index 0) or W ∩ H_(index - 1), in float64 or polished to some digits.
+
+        A rise of `enough` beyond what float64 could reach is taken to show that there is no bound.
+        """
+        arithmetic = self._declaration.precise if digits else self._declaration.quick
+        overall = self._overall.get(arithmetic, NOWHERE)
+        if index and abs(overall.value) < math.inf:
+            point = [arithmetic.number(value) for value in overall.point]
+            if any(not self._sets.region(piece, arithmetic).violated(point) for piece in self._pieces[index]):
+                return overall
+        summits = {piece: self._summit(piece) for piece in self._pieces[index]}
+        if digits:
+            top = max([NOWHERE, *summits.values()], key=_height).value
+            least = top - 1e-5 * (1 + abs(top)) if top < math.inf else -math.inf
+            rivals = (piece for piece, summit in summits.items() if summit.point and summit.value >= least)
+            summits = {piece: self._polish(piece, summits[piece].point, digits, enough) for piece in rivals}
+        best = max([NOWHERE, *summits.values()], key=_height)
+        if not index:
+            self._overall[arithmetic] = best
         return best
 
     def try_harder(self, index: int, hints: Sequence[Point], digits: int) -> Summit:
         """The sup after a wider search, and after climbing from the hints as well."""
-        cloud = self._scatter(3 * len(self._cloud))
+        cloud, summits = self._scatter(3 * len(self._cloud)), [NOWHERE]
         for piece in self._pieces[index]:
-            starts = [self._explore(piece, cloud, 4).point, self._found[piece].point, *hints]
-            summits = [self._polish(piece, start, digits) for start in starts if start]
-            best = max([self._polished.get(piece, NOWHERE), *summits], key=lambda summit: summit.value)
-            self._polished[piece] = best
-        return max(
-            [NOWHERE, *(self._polished[piece] for piece in self._pieces[index])], key=lambda s: s.value
-        )
+            starts = [self._explore(piece, cloud, 4).point, *hints]
+            summits += [self._polish(piece, start, digits) for start in starts if start]
+        return max(summits, key=_height)
+
+    def _summit(self, piece: Sequence[Bound]) -> Summit:
+        if piece not in self._found:
+            self._found[piece] = self._explore(piece, self._cloud, 2)
+        return self._found[piece]
 
     def _explore(self, piece: Sequence[Bound], cloud: Sequence[Point], climbs: int) -> Summit:
         """The best summit from the best members near the cloud; in mpmath where float64 has no digits."""
@@ -239,8 +246,8 @@ class Search:
             ranked = sorted((s for s in scored if s[0] > -math.inf), key=lambda s: s[1] - s[0])
             # The best start, and others from further down the list, which may lie in other basins.
             chosen = ranked[: max(len(ranked) // 2, climbs) : max(len(ranked) // (2 * climbs), 1)][:climbs]
-            summits = [ascend(objective, region, start, 1e-15, 40) for *_, start in chosen]
-            best = max(summits, key=lambda summit: summit.value, default=NOWHERE)
+            summits = [ascend(objective, region, start, 1e-15) for *_, start in chosen]
+            best = max(summits, key=_height, default=NOWHERE)
             if best.value == math.inf:
                 # Whether there is a bound is for mpmath to say, from where the numbers were still moderate.
                 return best._replace(point=chosen[summits.index(best)][2])
@@ -251,7 +258,7 @@ class Search:
             raise Unverifiable("the likelihood is not a number at any parameter that was tried")
         return best
 
-    def _polish(self, piece: Sequence[Bound], start: Point, digits: int) -> Summit:
+    def _polish(self, piece: Sequence[Bound], start: Point, digits: int, enough: float = math.inf) -> Summit:
         precise = self._declaration.precise
         region = self._sets.region(piece, precise)
         point = [precise.number(value) for value in start]
@@ -263,4 +270,4 @@ class Search:
             member = region.enter(point)
         if member is None:
             return NOWHERE
-        return ascend(self._likelihood(precise), region, member, precise.number(10) ** -(digits + 1), 30)
+        return ascend(self._likelihood(precise), region, member, precise.number(10) ** -(digits + 1), enough)

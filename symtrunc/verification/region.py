@@ -99,7 +99,7 @@ class Region:
     def restore(
         self, point: Point, pivots: dict[int, int], slacks: dict[int, Number] | None = None
     ) -> Point | None:
-        """Move the pivot coordinates by Newton's method until their constraints have these slacks, or none."""
+        """Solve for the pivot coordinates by Newton's method, leaving these slacks or none."""
         point, previous = list(point), point
         for _ in range(40):
             misses, is_met = [], True
@@ -108,7 +108,9 @@ class Region:
                 misses.append(slack - (slacks or {}).get(k, 0))
                 is_met &= bool(abs(misses[-1]) <= rounding < math.inf)
             if is_met:
-                return [self._snapped(value) for value in point]
+                for i in pivots.values():
+                    point[i] = self._snapped(point[i])
+                return point
             if not all(abs(miss) < math.inf for miss in misses):
                 if previous == point:
                     return None

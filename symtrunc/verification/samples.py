@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, cycle, islice, zip_longest
 
@@ -22,7 +22,7 @@ _BISECTIONS = 18
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Data, their exact statistics, the parameters that they were drawn at, and the claims' cases for them."""
+    """Data, their exact statistics, the parameters that they were drawn at, and the cases they take."""
 
     data: Number
     s: Point
@@ -61,7 +61,7 @@ class Sampler:
         self._log_base = declaration.function(logarithm(declaration.bind(problem.family.base_density)), quick)
 
     def choose(self, pool: int, count: int) -> list[Sample]:
-        """About `count` samples, as varied as `pool` draws allow, and a pair astride each edge between kinds."""
+        """About `count` samples: as varied as `pool` draws allow, and pairs astride edges between kinds."""
         drawn = list(self._drawn(pool))
         if not drawn:
             raise Unverifiable("no sample could be drawn from the declared family")
@@ -70,7 +70,8 @@ class Sampler:
             kinds.setdefault(sample.kind, []).append(sample)
         varied = [sample for row in zip_longest(*kinds.values()) for sample in row if sample]
         near = list(self._beside_edges(varied, count // 6))
-        chosen, reached = [], set()
+        chosen: list[Sample] = []
+        reached: set[tuple[str, Case]] = set()
         for sample in (*varied, *near):
             if len(chosen) < count - len(near) or sample in near or not sample.cases <= reached:
                 chosen.append(sample)
@@ -79,7 +80,7 @@ class Sampler:
 
     def extremes(self, samples: Sequence[Sample]) -> Iterator[Sample]:
         """The samples at scales and offsets where a careless formula loses its digits."""
-        moves = (
+        moves: tuple[Callable[[Number], Number], ...] = (
             lambda x: x * 1e-9,
             lambda x: x.mean(axis=0) + (x - x.mean(axis=0)) * 1e-7,
             lambda x: x * 1e9,
@@ -150,7 +151,7 @@ class Sampler:
 
     def _beside_edges(self, samples: Sequence[Sample], count: int) -> Iterator[Sample]:
         """Pairs that differ in kind and hardly in their data, those that part new cases first."""
-        pairs = {}
+        pairs: dict[Hashable, tuple[Sample, Sample]] = {}
         for index, first in enumerate(samples):
             for second in samples[:index]:
                 if first.n == second.n > 2 and first.kind != second.kind:

@@ -17,6 +17,8 @@ from symtrunc.verification.samples import Sample
 FLOAT64 = "float64 log_lr"
 # How near a search must come to a sup that is only a limit.
 LIMIT_TOLERANCE = 1e-8
+# A claim of no bound stands if the search rises this much further, per observation, than float64 could.
+_ENDLESS_RISE = 5.0
 
 
 class SupsCheck:
@@ -34,7 +36,8 @@ class SupsCheck:
         search = Search(self._sets, sample.data, claims.likelihood(sample.s), [sample.origin])
         evaluated = claims.computed(claims.rule.evaluate, 2, sample.listed)
         claimed = self._claimed(sample, precisely, evaluated)
-        summits = [search.sup(index, self._dps if precisely else None) for index in range(3)]
+        enough = _ENDLESS_RISE if claimed["sup"] == math.inf else math.inf
+        summits = [search.sup(index, self._dps if precisely else None, enough) for index in range(3)]
         if not precisely and not self._agrees_roughly(sample, claimed, summits):
             if any(map(ledger.has_failed, (*SUPS, *LOG_LRS, FLOAT64))):
                 return []
@@ -44,7 +47,8 @@ class SupsCheck:
             if precisely and not self._is_confirmed(claimed[name], summits[index]):
                 if ledger.has_failed(name):
                     return []
-                summits[index] = search.try_harder(index, self._hints(sample, index), self._dps)
+                again = search.try_harder(index, self._hints(sample, index), self._dps)
+                summits[index] = max(summits[index], again, key=lambda summit: summit.value)
             tolerances.append(self._tolerance(claimed[name], summits[index], precisely))
         for name, summit in zip(SUPS, summits, strict=True):
             if (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from numbers import Integral
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -13,19 +13,16 @@ from symtrunc.errors import ArgumentError, SymtruncError
 from symtrunc.verification.claims import LOG_LRS, SUPS, Claims, Shape
 from symtrunc.verification.formula import Case
 from symtrunc.verification.ledger import Ledger
-from symtrunc.verification.normaliser_check import NormaliserCheck
+from symtrunc.verification.normaliser_check import SCREENED, NormaliserCheck
 from symtrunc.verification.points import Points
 from symtrunc.verification.reference import Sets
 from symtrunc.verification.report import Coverage, Report
 from symtrunc.verification.samples import Sampler
 from symtrunc.verification.sups_check import FLOAT64, SupsCheck
 
-if TYPE_CHECKING:
-    from symtrunc.model.problem import Problem
-
 LEAST_DPS, MOST_DPS = 15, 100
 _ON_SAMPLES = (*SUPS, *LOG_LRS, FLOAT64)
-_CHECKS = ("b", "domain", *SUPS, *LOG_LRS, "float64 b", FLOAT64)
+_CHECKS = ("b", SCREENED, "domain", *SUPS, *LOG_LRS, "float64 b", FLOAT64)
 
 
 class _Effort(NamedTuple):
@@ -99,7 +96,7 @@ class _Run:
         self._b_errors += normaliser.precise_errors
 
     def with_other_constants(self) -> Claims | None:
-        """The claims at other constants that the shape accepts, so that no agreement is an accident of 0 or 1."""
+        """The claims at other constants, so that no agreement is an accident of a 0 or a 1."""
         problem = self._shape.problem
         for attempt in range(60 if problem.constants else 0):
             moved = {}
@@ -127,12 +124,12 @@ class _Run:
         counts, notes = self.ledger.counts, []
         if self._b_errors:
             notes.append(
-                f"b is confirmed to {np.median(self._b_errors):.0e} (the median of {len(self._b_errors)} points) "
-                "by the finest quadrature, and by float64 quadrature at the other points."
+                f"b is confirmed to {np.median(self._b_errors):.0e} by the finest quadrature "
+                f"(the median of {len(self._b_errors)} points), and by float64 quadrature elsewhere."
             )
         notes.append(
-            f"Samples: {counts['precise']} searched at {self.dps} digits, {counts['rough']} searched in float64, "
-            f"{counts['extreme']} at extreme scales for the float64 function."
+            f"Samples: {counts['precise']} searched at {self.dps} digits, "
+            f"{counts['rough']} searched in float64, {counts['extreme']} at extreme scales."
         )
         if counts["limits"]:
             notes.append(f"{counts['limits']} sup(s) were reached to fewer digits, as a limit is.")
