@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -10,7 +10,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.errors import NotInClassError
-from symtrunc.model.conditions import conjuncts, excess, pieces
+from symtrunc.model.conditions import branches, excess, pieces
 from symtrunc.model.names import listed
 from symtrunc.model.separation import ONE, Inseparable, Separator, Terms, factored
 
@@ -18,10 +18,14 @@ Cut = tuple[Expr, Expr]  # θ, T
 
 _INVERSES = {sp.exp: sp.log, sp.log: sp.exp, sp.sinh: sp.asinh, sp.asinh: sp.sinh}
 _MOST_REWRITES = 6
+_INEQUALITIES = (sp.Le, sp.Lt, sp.Ge, sp.Gt)
 
 
 def read_cuts(
-    conditions: Iterable[Boolean], separator: Separator, integers: frozenset[Symbol]
+    conditions: Iterable[Boolean],
+    separator: Separator,
+    observation: Sequence[Symbol],
+    integers: frozenset[Symbol],
 ) -> tuple[list[Cut], list[Boolean]]:
     """Return the cuts, and the conditions on the data alone or the parameters alone that came with them.
 
@@ -31,8 +35,7 @@ def read_cuts(
     others: list[Boolean] = []
     for condition in conditions:
         try:
-            for found in _separated(condition, separator, integers, _MOST_REWRITES):
-                cuts.append(found) if isinstance(found, tuple) else others.append(found)
+            found = list(_separated(condition, separator, integers, _MOST_REWRITES))
         except Inseparable:
             raise NotInClassError(
                 f"Not an exponential truncation family: the support's condition {condition} could not be "
@@ -40,7 +43,15 @@ def read_cuts(
                 "several such cuts joined by 'and'. If it can be, write it so, or state the signs of its "
                 "factors in parameter_space or assume."
             ) from None
-    return cuts, others
+        cuts += [part for part in found if isinstance(part, tuple)]
+        others += [part for part in found if not isinstance(part, tuple)]
+    return sorted(cuts, key=lambda cut: _place(cut, observation)), others
+
+
+def _place(cut: Cut, observation: Sequence[Symbol]) -> tuple[object, ...]:
+    """Order cuts as one writes them, since And does not: coordinate by coordinate, the lower end first."""
+    used = [index for index, symbol in enumerate(observation) if cut[1].has(symbol)]
+    return len(used), used, not cut[1].could_extract_minus_sign(), str(cut)
 
 
 def merged(cuts: Iterable[Cut]) -> dict[Expr, Expr]:
@@ -48,10 +59,7 @@ def merged(cuts: Iterable[Cut]) -> dict[Expr, Expr]:
     grouped: dict[Expr, list[Expr]] = {}
     for bound, statistic in cuts:
         grouped.setdefault(bound, []).append(statistic)
-    return {
-        bound: sp.Max(*{sp.Abs(each) if -each in statistics else each for each in statistics})
-        for bound, statistics in grouped.items()
-    }
+    return {bound: _extreme(sp.Max, statistics) for bound, statistics in grouped.items()}
 
 
 def is_whole(expression: Expr, integers: frozenset[Symbol]) -> bool:
@@ -65,19 +73,36 @@ def _separated(
     if not separator.is_mixed(condition):
         yield condition
         return
-    if isinstance(condition, (sp.Le, sp.Lt, sp.Ge, sp.Gt)):
-        if (cut := _as_cut(excess(condition), separator)) is not None:
-            yield _closed(cut, integers) if isinstance(condition, (sp.Lt, sp.Gt)) else cut
-            return
-    elif isinstance(condition, sp.Eq) and is_whole(excess(condition), integers):
-        for side in (sp.Le, sp.Ge):
-            yield from _separated(side(*condition.args), separator, integers, rewrites)
-        return
-    simpler = _rewritten(condition, separator) if rewrites else None
-    if simpler is None:
+    # x <= min(a, b) is better as two linear cuts than as one with a kink in its bound.
+    kinked = any(not separator.has_data(kink) for kink in condition.atoms(sp.Min, sp.Max))
+    cut = _single_cut(condition, separator, integers)
+    simpler = _rewritten(condition, separator, integers) if rewrites and (kinked or cut is None) else None
+    if simpler is not None:
+        for part in simpler:
+            yield from _separated(part, separator, integers, rewrites - 1)
+    elif cut is not None:
+        yield cut
+    else:
         raise Inseparable(condition)
-    for part in simpler:
-        yield from _separated(part, separator, integers, rewrites - 1)
+
+
+def _single_cut(condition: Boolean, separator: Separator, integers: frozenset[Symbol]) -> Cut | None:
+    if isinstance(condition, _INEQUALITIES):
+        cut = _as_cut(excess(condition), separator)
+        return _closed(cut, integers) if cut and isinstance(condition, (sp.Lt, sp.Gt)) else cut
+    if not isinstance(condition, sp.Or):
+        return None
+    options = [_single_cut(option, separator, integers) for option in condition.args]
+    cuts = [cut for cut in options if cut is not None]
+    if len(cuts) < len(options) or len({bound for bound, _ in cuts}) > 1:
+        return None
+    return cuts[0][0], _extreme(sp.Min, [statistic for _, statistic in cuts])
+
+
+def _extreme(head: type[Expr], statistics: Sequence[Expr]) -> Expr:
+    """Return the Max or the Min of `statistics`, with u and -u as one absolute value."""
+    sign = 1 if head is sp.Max else -1
+    return head(*{sign * sp.Abs(each) if -each in statistics else each for each in statistics})
 
 
 def _as_cut(slack: Expr, separator: Separator) -> Cut | None:
@@ -121,33 +146,37 @@ def _closed(cut: Cut, integers: frozenset[Symbol]) -> Cut:
         return (bound if is_whole(bound, integers) else sp.ceiling(bound)) - 1, statistic
     if statistic.free_symbols & integers and not statistic.free_symbols - integers:
         raise NotInClassError(
-            f"The strict cut {statistic} < {bound} bounds whole-number data by a statistic that is not a whole "
-            "number. Write it with <=."
+            f"The strict cut {statistic} < {bound} bounds whole-number data by a statistic that is not a "
+            "whole number. Write it with <=."
         )
     return cut
 
 
-def _rewritten(condition: Boolean, separator: Separator) -> list[Boolean] | None:
+def _rewritten(condition: Boolean, separator: Separator, integers: frozenset[Symbol]) -> list[Boolean] | None:
     """Return simpler conditions whose conjunction is `condition`, if a rule applies."""
+    if isinstance(condition, sp.Eq) and is_whole(excess(condition), integers):
+        return [sp.Le(*condition.args), sp.Ge(*condition.args)]
     options = pieces(condition, separator.facts.sign)
     options = [piece for piece in options if not separator.facts.refutes(sp.And(*piece))] or options
     if len(options) == 1 and options[0] != [condition]:
         return options[0]
-    if not isinstance(condition, (sp.Le, sp.Lt, sp.Ge, sp.Gt)):
+    if not isinstance(condition, _INEQUALITIES):
         return None
     below = sp.Lt if isinstance(condition, (sp.Lt, sp.Gt)) else sp.Le
     for rule in (_without_signed_factors, _inverted, _between_roots):
         if (simpler := rule(excess(condition), below, separator)) is not None:
-            return conjuncts(simpler) if isinstance(simpler, Boolean) else simpler
+            return simpler
     return None
 
 
-def _without_signed_factors(slack: Expr, below: type[Relational], separator: Separator) -> Boolean | None:
+def _without_signed_factors(
+    slack: Expr, below: type[Relational], separator: Separator
+) -> list[Boolean] | None:
     factors = sp.Mul.make_args(factored(slack))
     signs = [separator.facts.sign(factor) for factor in factors]
     if not any(sign and not factor.is_number for sign, factor in zip(signs, factors, strict=True)):
         return None
-    return below(sp.Mul(*(sign or factor for sign, factor in zip(signs, factors, strict=True))), 0)
+    return [below(sp.Mul(*(sign or factor for sign, factor in zip(signs, factors, strict=True))), 0)]
 
 
 def _inverted(slack: Expr, below: type[Relational], separator: Separator) -> list[Boolean] | None:
@@ -164,6 +193,8 @@ def _inverted(slack: Expr, below: type[Relational], separator: Separator) -> lis
 
     if function.func in _INVERSES and (function.func is not sp.exp or facts.sign(level) == 1):
         return compared(function.args[0], _INVERSES[function.func](level))
+    if isinstance(function, sp.Abs) and direction > 0:
+        return [below(value, level) for value, _ in branches(function)]
     if not function.is_Pow:
         return None
     base, power = function.args
@@ -173,12 +204,12 @@ def _inverted(slack: Expr, below: type[Relational], separator: Separator) -> lis
     slope = facts.sign(power)
     if not slope or not (power.is_even or facts.nonnegative(base) or not power.is_integer):
         return None
-    if not facts.nonnegative(level):
-        return None
-    root = sp.Mul(
-        *(separator.magnitude(b) ** (e / power) for b, e in factored(level).as_powers_dict().items())
-    )
-    return compared(sp.Abs(base) if power.is_even else base, root, slope)
+    inner = sp.Abs(base) if power.is_even else base
+    if facts.nonnegative(level):
+        return compared(inner, separator.raised(level, 1 / power), slope)
+    if direction > 0 and slope > 0:
+        return [below(0, level), *compared(inner, level ** (1 / power))]
+    return None
 
 
 def _between_roots(slack: Expr, below: type[Relational], separator: Separator) -> list[Boolean] | None:
@@ -191,7 +222,5 @@ def _between_roots(slack: Expr, below: type[Relational], separator: Separator) -
     discriminant = factored(sp.expand(b**2 - 4 * a * c))
     if not separator.facts.nonnegative(discriminant):
         return None
-    root = sp.Mul(
-        *(separator.magnitude(f) ** (sp.S(e) / 2) for f, e in discriminant.as_powers_dict().items())
-    )
+    root = separator.raised(discriminant, sp.S.Half)
     return [below(sp.expand((-b - root) / (2 * a)), x), below(x, sp.expand((-b + root) / (2 * a)))]

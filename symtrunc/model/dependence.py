@@ -27,7 +27,7 @@ _ENOUGH_POINTS = 24
 
 
 def dependences(functions: Sequence[Expr], region: Boolean, integers: frozenset[Symbol]) -> Relations:
-    """Return how functions depend on earlier ones and on 1, whatever the values of all symbols in `region`."""
+    """Return how functions depend on earlier ones and on 1, at all values of the symbols in `region`."""
     symbols = sorted(region.free_symbols.union(*(f.free_symbols for f in functions)), key=str)
     columns = [sp.S.One, *functions]
     echelon = _Echelon(columns)

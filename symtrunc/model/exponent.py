@@ -35,7 +35,7 @@ def read_exponent(density: Expr, separator: Separator, spaces: Spaces) -> tuple[
     factors = [factor for factor in sp.Mul.make_args(density) if separator.has_data(factor)]
     mixed = [factor for factor in factors if separator.has_parameters(factor)]
     terms, rest = _minimal(_logarithm(mixed, separator, spaces), separator, spaces)
-    if any(statistic.is_Add for statistic in terms):
+    if any(statistic.is_Add and not statistic.has(sp.Piecewise) for statistic in terms):
         compact = _logarithm(mixed, replace(separator, keep_powers=True), spaces)
         other_terms, other_rest = _minimal(compact, separator, spaces)
         if len(other_terms) == len(terms):
@@ -54,12 +54,22 @@ def simplicity(statistic: Expr, observation: Sequence[Symbol]) -> tuple[object, 
     degree = sum(abs(power) if power.is_Rational else 1 for _, power in powers)
     places = [index for index, symbol in enumerate(observation) if statistic.has(symbol)]
     plain = statistic.is_polynomial(*observation) is True
-    return max(degree, 1), not plain, statistic.is_Add, places, sp.count_ops(statistic), str(statistic)
+    return (
+        max(degree, 1),
+        not plain,
+        statistic.is_Add,
+        len(places) > 1 and not plain,
+        places,
+        sp.count_ops(statistic),
+        str(statistic),
+    )
 
 
 def primitive(expression: Expr, observation: Sequence[Symbol]) -> tuple[Expr, Expr]:
     """Return a factor free of the data, and the rest, which has no such factor and no leading minus."""
     factor, rest = sp.factor_terms(expression).as_independent(*observation, as_Add=False)
+    if expression.is_Add:
+        rest = sp.Add(*(term / factor for term in expression.args))
     if rest.is_Add:
         parts = [term.as_independent(*observation, as_Add=False) for term in rest.args]
         negative = {function: weight.could_extract_minus_sign() for weight, function in parts}
@@ -71,30 +81,36 @@ def primitive(expression: Expr, observation: Sequence[Symbol]) -> tuple[Expr, Ex
 def _logarithm(factors: Sequence[Expr], separator: Separator, spaces: Spaces) -> Terms:
     parts = []
     for factor in factors:
+        terms = _by_cells(factor, separator, spaces) if factor.has(sp.Piecewise) else None
         try:
-            parts.append(separator.split(separator.log_magnitude(factor)))
+            parts.append(terms or separator.split(separator.log_magnitude(factor)))
         except Inseparable as error:
-            parts.append(_by_cells(factor, error.args[0], separator, spaces))
+            if (terms := _by_cells(factor, separator, spaces)) is None:
+                raise _refusal(factor, error.args[0], separator) from None
+            parts.append(terms)
     return total(parts)
 
 
-def _by_cells(factor: Expr, culprit: Expr, separator: Separator, spaces: Spaces) -> Terms:
-    """Separate a factor value by value, as a small finite sample space always allows."""
+def _by_cells(factor: Expr, separator: Separator, spaces: Spaces) -> Terms | None:
+    """Separate a factor value by value, as a small finite sample space allows."""
     whole = spaces.integers.issuperset(spaces.observation)
     cells = lattice(spaces.sample, spaces.observation, _MOST_CELLS) if whole else None
-    if cells and all(separator.facts.sign(factor.xreplace(cell)) for cell in cells):
-        used = [symbol for symbol in spaces.observation if factor.has(symbol)]
-        return {
-            indicator(sp.And(*(sp.Eq(x, cell[x]) for x in used))): separator.log_magnitude(
-                factor.xreplace(cell)
-            )
-            for cell in cells
-        }
+    used = [symbol for symbol in spaces.observation if factor.has(symbol)]
+    values = {sp.And(*(sp.Eq(x, cell[x]) for x in used)): factor.xreplace(cell) for cell in cells or ()}
+    if not values or not all(
+        v.is_finite is not False and v != 0 and separator.facts.nonnegative(v) for v in values.values()
+    ):
+        return None
+    (_, reference), *logs = ((where, separator.log_magnitude(value)) for where, value in values.items())
+    return total({indicator(where): log - reference} for where, log in logs)
+
+
+def _refusal(factor: Expr, culprit: Expr, separator: Separator) -> NotInClassError:
     inner = culprit.args[0] if isinstance(culprit, sp.log) else culprit
     inner = inner.args[0] if isinstance(inner, sp.Abs) and inner is not culprit else inner
     detail = "" if inner in (factor, 1 / factor, factor.as_base_exp()[0]) else f", through {inner},"
     names = listed(culprit.free_symbols & separator.parameters)
-    raise NotInClassError(
+    return NotInClassError(
         f"Not an exponential truncation family: the factor {factor}{detail} ties {names} to "
         f"{listed(culprit.free_symbols & separator.observation)}. The log of the density must be a sum of "
         f"products of a function of the data and a function of the parameters. Where {names} is known, "
@@ -220,13 +236,19 @@ def _as_coordinates(statistic: Expr, spaces: Spaces) -> Expr:
 
 
 def _tidy(coefficient: Expr) -> Expr:
-    candidates = [coefficient, _multiplied_out(coefficient)]
+    candidates = [sp.factor_terms(coefficient), coefficient, _multiplied_out(coefficient)]
     if coefficient.has(sp.Add) and coefficient.is_rational_function() and not coefficient.is_polynomial():
         candidates.append(sp.factor(coefficient))
-    return min(candidates, key=sp.count_ops)
+    # Factoring leaves -(a + b) unevaluated, which compares unequal to the same value written by hand.
+    return min((sp.Mul(*sp.Mul.make_args(each)) for each in reversed(candidates)), key=sp.count_ops)
 
 
 def _exponential(terms: Mapping[Expr, Expr]) -> Expr:
-    logs = {function: weight for function, weight in terms.items() if isinstance(function, sp.log)}
-    others = sp.Add(*(weight * function for function, weight in terms.items() if function not in logs))
-    return sp.Mul(*(function.args[0] ** weight for function, weight in logs.items())) * sp.exp(others)
+    """Return the exp of a sum, with each k·log u as the power u**k."""
+    factors = []
+    for function, weight in terms.items():
+        for term in (function * part for part in sp.Add.make_args(weight)):
+            logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
+            log = function if function in logs else next(iter(logs), None)
+            factors.append(sp.exp(term) if log is None else log.args[0] ** (term / log))
+    return sp.Mul(*factors)

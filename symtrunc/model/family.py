@@ -14,11 +14,11 @@ from symtrunc.errors import DeclarationError
 from symtrunc.model import catalogue, limits
 from symtrunc.model.conditions import conjuncts, pieces
 from symtrunc.model.declaration import Declaration, FrozenDict
+from symtrunc.model.distributions import declaration_of
 from symtrunc.model.inputs import Inputs
+from symtrunc.model.law import Law
 from symtrunc.model.names import did_you_mean, listed
 from symtrunc.model.reading import Reading, read
-from symtrunc.model.law import Law
-from symtrunc.model.distributions import declaration_of
 from symtrunc.symbolic.facts import Facts
 
 
@@ -70,7 +70,9 @@ class Family(Declaration):
         named = [symbol.name for symbol in inputs.originals]
         whole = set(inputs.symbols(integers, "integers"))
         if strange := sorted(symbol.name for symbol in whole if symbol.name not in named):
-            raise DeclarationError(f"integers: the family has no {strange[0]}.{did_you_mean(strange[0], named)}")
+            raise DeclarationError(
+                f"integers: the family has no {strange[0]}.{did_you_mean(strange[0], named)}"
+            )
         whole |= {symbol for symbol, original in inputs.originals.items() if original.is_integer}
 
         constants = set(inputs.originals) - {*data, *declared}
@@ -111,7 +113,7 @@ class Family(Declaration):
 
     @classmethod
     def from_distribution(cls, variable: Any, **changes: Any) -> Self:
-        """Return the family of a `sympy.stats` random variable; `changes` are further arguments of `Family`."""
+        """Return the family of a `sympy.stats` random variable; `changes` are further arguments."""
         return cls(**{**declaration_of(variable), **changes})
 
     def truncated(self, lower: object = None, upper: object = None, *, of: object = None) -> Self:
@@ -122,7 +124,9 @@ class Family(Declaration):
         inputs, real = Inputs(self.symbols), self.with_real_symbols()
         x = real.observation[0] if of is None else inputs.symbol(of, "of")
         if x not in real.observation or (of is None and len(real.observation) > 1):
-            raise DeclarationError(f"Say which coordinate to cut, with of= one of {listed(real.observation)}.")
+            raise DeclarationError(
+                f"Say which coordinate to cut, with of= one of {listed(real.observation)}."
+            )
         low = -sp.oo if lower is None else inputs.expression(lower, "lower")
         high = sp.oo if upper is None else inputs.expression(upper, "upper")
         new = [symbol for symbol in inputs.originals if symbol not in real.symbols]
@@ -130,9 +134,13 @@ class Family(Declaration):
 
         space = real.parameter_space & (low <= high if whole else low < high)
         # A cut point outside the sample space would cut nothing, and could not be told from its end.
-        ends = [part for part in conjuncts(real.sample_space) if part.free_symbols & set(real.observation) == {x}]
+        ends = [
+            part for part in conjuncts(real.sample_space) if part.free_symbols & set(real.observation) == {x}
+        ]
         for point in new:
-            for end in (end.xreplace({x: point}) for end in ends if point in (low, high) and end.is_Relational):
+            for end in (
+                end.xreplace({x: point}) for end in ends if point in (low, high) and end.is_Relational
+            ):
                 space &= sp.true if Facts(space).implies(end) else end
         return type(self)(
             self.observation,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import numbers
 import re
 from collections.abc import Iterable, Mapping
@@ -17,8 +16,8 @@ from sympy.logic.boolalg import Boolean, BooleanAtom, BooleanFunction
 
 from symtrunc.errors import DeclarationError
 from symtrunc.model import limits
-from symtrunc.model.names import symbol_named
-from symtrunc.model.parser import Scope, exact_decimal, parse_condition, parse_expression
+from symtrunc.model.names import spelling
+from symtrunc.model.parser import KEYWORDS, Scope, exact_decimal, parse_condition, parse_expression
 
 _SIGN_ASSUMPTIONS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
 
@@ -36,7 +35,12 @@ class Inputs:
 
     def symbol(self, value: object, where: str) -> Symbol:
         if isinstance(value, str):
-            real = symbol_named(value, where)
+            name = spelling(value)
+            if not name.isidentifier() or name in KEYWORDS:
+                raise DeclarationError(
+                    f"{where}: {name!r} cannot be a name. Use letters, digits and _, and start with a letter."
+                )
+            real = Symbol(name, real=True)
             self.originals.setdefault(real, real)
             return real
         if not isinstance(value, Symbol):
@@ -83,7 +87,8 @@ class Inputs:
             value = parse_condition(value, self._scope(), where)
         if not _is_condition(value):
             raise DeclarationError(
-                f"{where} must be made of equalities and inequalities, such as (0 < a) & (a <= b), not {value!r}."
+                f"{where} must be made of equalities and inequalities, such as (0 < a) & (a <= b), "
+                f"not {value!r}."
             )
         return self._exact(value, where)
 
@@ -138,7 +143,7 @@ def _number(value: object) -> object:
     if isinstance(value, numbers.Rational):
         return sp.Rational(int(value.numerator), int(value.denominator))
     if isinstance(value, (numbers.Real, Decimal)):
-        return exact_decimal(str(value)) if math.isfinite(value) else sp.Float(float(value))
+        return exact_decimal(str(value)) if Decimal(str(value)).is_finite() else sp.Float(float(value))
     return value
 
 

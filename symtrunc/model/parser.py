@@ -21,7 +21,7 @@ from sympy.logic.boolalg import Boolean
 from symtrunc.errors import DeclarationError, LimitError
 from symtrunc.model import limits
 from symtrunc.model.limits import build, require_at_most
-from symtrunc.model.names import CONNECTIVES, did_you_mean, spelling
+from symtrunc.model.names import did_you_mean, spelling
 
 _UNARY = "exp sqrt factorial gamma loggamma erf erfc floor ceiling sign Abs"
 _TRIGONOMETRIC = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
@@ -40,12 +40,11 @@ FUNCTIONS: Mapping[str, tuple[Any, int, int]] = {
 }
 NUMBERS = {"pi": sp.pi, "π": sp.pi, "E": sp.E, "oo": sp.oo, "inf": sp.oo, "∞": sp.oo}
 
+KEYWORDS = ("and", "or", "not", "if", "else")
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
-_SIGNS = {
-    **{"^": "**", "≤": "<=", "⩽": "<=", "≥": ">=", "⩾": ">=", "≠": "!=", "−": "-", "–": "-"},
-    **{"×": "*", "·": "*", "⋅": "*", "÷": "/", "&": "and", "|": "or", "~": "not"},
-    **{sign: sign for sign in ("**", "<=", ">=", "==", "!=", *"+-*/<>(),", *CONNECTIVES, "if", "else")},
-}
+_SIGNS = {"^": "**", "≤": "<=", "⩽": "<=", "≥": ">=", "⩾": ">=", "≠": "!=", "−": "-", "–": "-"}
+_SIGNS |= {"×": "*", "·": "*", "⋅": "*", "÷": "/", "&": "and", "|": "or", "~": "not"}
+_SIGNS |= {sign: sign for sign in ("**", "<=", ">=", "==", "!=", *"+-*/<>(),", *KEYWORDS)}
 _HINTS = {"=": "write == for equality", "!": "write factorial(x) for x!", "[": "use round brackets"}
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
@@ -150,7 +149,9 @@ class _Reader:
                 return self._chain(node, sp.Mul, ast.Mult, ast.Div, depth)
             case ast.IfExp(test, body, otherwise):
                 first = (self.expression(body, depth + 1), self.condition(test, depth + 1))
-                return self._apply(node, sp.Piecewise, first, (self.expression(otherwise, depth + 1), True))
+                rest = self.expression(otherwise, depth + 1)
+                later = rest.args if isinstance(rest, sp.Piecewise) else [(rest, True)]
+                return self._apply(node, sp.Piecewise, first, *later)
             case ast.Call(ast.Name(), arguments, []):
                 return self._call(node, [self.expression(argument, depth + 1) for argument in arguments])
             case ast.Call():
@@ -172,8 +173,8 @@ class _Reader:
 
     def _leaf(self, node: ast.Name) -> Expr:
         word = self._word(node)
-        if self._token_at(node.col_offset).lastgroup != "name":
-            return exact_decimal(word.replace("−", "-"))
+        if self._token_at(node.col_offset).lastgroup != "name":  # a number, or a superscript one
+            return exact_decimal(word.lstrip("−")) * (-1 if word.startswith("−") else 1)
         if word in self.scope.symbols:
             return self.scope.symbols[word]
         if word in NUMBERS:

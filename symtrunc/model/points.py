@@ -17,7 +17,7 @@ from symtrunc.model.conditions import excess, pieces
 Point = dict[Symbol, Expr]
 DIGITS = 60
 
-_Row = tuple[dict[Symbol, Fraction], Fraction]  # Σ weight·symbol + offset <= 0
+_Row = tuple[dict[Symbol, Fraction], Fraction, bool]  # Σ weight·symbol + offset <= 0, or < 0 if strict
 _Bounds = dict[Symbol, list[Fraction | None]]
 _GRID = 1_000_003  # a prime, so that a drawn value is no special value of anything
 _SCALES = (1, 4, Fraction(1, 4), 16, Fraction(1, 64), 256)
@@ -34,29 +34,26 @@ def points(
         order = random.sample(list(symbols), len(symbols))
         scale = _SCALES[attempt // len(options) // 2 % len(_SCALES)]
         point = _attempt(list(rows), curved, order, integers, random, Fraction(scale))
-        if point is not None and holds(condition, point):
+        if point is not None:
             yield point
 
 
-def holds(condition: Boolean, point: Mapping[Symbol, Expr]) -> bool:
-    try:
-        return condition.xreplace(point) in (sp.true, True)
-    except (TypeError, ValueError):  # SymPy refuses to order what is not real
-        return False
+def rounded(point: Mapping[Symbol, Expr]) -> Point:
+    """Return the point in Floats: exact powers of its long fractions would take for ever."""
+    return {symbol: value.evalf(DIGITS) for symbol, value in point.items()}
 
 
 def value_at(expression: Expr, point: Mapping[Symbol, Expr]) -> Expr | None:
     """Return the value as a Float, or None where it is not real and finite."""
     try:
-        rounded = {symbol: value.evalf(DIGITS) for symbol, value in point.items()}
-        value = expression.xreplace(rounded).evalf(DIGITS)
+        value = expression.xreplace(rounded(point)).evalf(DIGITS)
     except (TypeError, ValueError, ArithmeticError):
         return None
     return sp.Float(value, DIGITS) if value.is_Float or value.is_Rational else None
 
 
 def _sorted(relations: Sequence[Relational]) -> tuple[list[_Row], list[Relational]]:
-    """Return the linear relations, closed, as rows, and the others as they are."""
+    """Return the linear relations as rows, and the others as they are."""
     rows: list[_Row] = []
     curved = []
     for relation in relations:
@@ -72,9 +69,9 @@ def _sorted(relations: Sequence[Relational]) -> tuple[list[_Row], list[Relationa
                 curved.append(relation)
                 break
         else:
-            rows.append((weights, offset))
+            rows.append((weights, offset, isinstance(relation, (sp.Lt, sp.Gt))))
             if isinstance(relation, sp.Eq):
-                rows.append(({symbol: -weight for symbol, weight in weights.items()}, -offset))
+                rows.append(({symbol: -weight for symbol, weight in weights.items()}, -offset, False))
     return rows, curved
 
 
@@ -92,29 +89,36 @@ def _attempt(
     scale: Fraction,
 ) -> Point | None:
     bounds: _Bounds = {symbol: [None, None] for symbol in order}
-    point: Point = {}
+    point: dict[Symbol, Fraction] = {}
     for symbol in order:
         _tighten(bounds, rows)
         value = _draw(*bounds[symbol], symbol in integers, random, scale)
         if value is None:
             return None
-        bounds[symbol] = [value, value]
-        point[symbol] = sp.Rational(value.numerator, value.denominator)
+        bounds[symbol], point[symbol] = [value, value], value
         try:
-            left = [relation.xreplace({symbol: point[symbol]}) for relation in curved]
-        except (TypeError, ValueError):
+            left = [relation.xreplace(rounded({symbol: sp.Rational(value)})) for relation in curved]
+        except (TypeError, ValueError):  # SymPy refuses to order what is not real
             return None
         if sp.false in left:
             return None
         straightened, curved = _sorted([relation for relation in left if relation is not sp.true])
         rows += straightened
-    return point
+    if curved or not all(_meets(row, point) for row in rows):
+        return None
+    return {symbol: sp.Rational(value) for symbol, value in point.items()}
+
+
+def _meets(row: _Row, point: Mapping[Symbol, Fraction]) -> bool:
+    weights, offset, strict = row
+    value = offset + sum(weight * point[symbol] for symbol, weight in weights.items())
+    return value < 0 if strict else value <= 0
 
 
 def _tighten(bounds: _Bounds, rows: Sequence[_Row]) -> None:
     """Narrow each symbol's interval by what the rows and the other intervals allow."""
-    for _ in range(2):
-        for weights, offset in rows:
+    for _sweep in range(2):
+        for weights, offset, _ in rows:
             ends = {symbol: bounds[symbol][weight < 0] for symbol, weight in weights.items() if weight}
             free = [symbol for symbol, end in ends.items() if end is None]
             least = offset + sum(weights[symbol] * end for symbol, end in ends.items() if end is not None)
@@ -163,5 +167,12 @@ def lattice(condition: Boolean, symbols: Sequence[Symbol], most: int) -> list[Po
     if not all(walk(_sorted(piece)[0], ()) for piece in pieces(condition)):
         return None
     candidates = (dict(zip(symbols, map(sp.Integer, values), strict=True)) for values in sorted(found))
-    inside = [point for point in candidates if holds(condition, point)]
+    inside = [point for point in candidates if _holds(condition, point)]
     return inside if len(inside) <= most else None
+
+
+def _holds(condition: Boolean, point: Point) -> bool:
+    try:
+        return condition.xreplace(point) is sp.true
+    except (TypeError, ValueError):
+        return False

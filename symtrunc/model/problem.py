@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,6 +17,8 @@ from symtrunc.model.declaration import Declaration, FrozenDict
 from symtrunc.model.family import Family, check_assumption
 from symtrunc.model.inputs import Inputs
 from symtrunc.model.names import did_you_mean, listed
+from symtrunc.model.points import rounded
+from symtrunc.model.reading import check_positive
 
 
 @dataclass(frozen=True, init=False)
@@ -49,6 +51,10 @@ class Problem(Declaration):
             raise DeclarationError(f"A Problem needs a Family first, not {family!r}.")
         if not isinstance(title, str):
             raise DeclarationError(f"title must be text, not {title!r}.")
+        if H0 is None or H1 is None:
+            raise DeclarationError(
+                "A Problem needs both H0 and H1. Give each as a condition on the parameters."
+            )
         inputs = Inputs(family.symbols)
         family = family.with_real_symbols()
         values = _read_values({} if constants is None else constants, inputs)
@@ -57,19 +63,15 @@ class Problem(Declaration):
         facts = inputs.condition(assume, "assume")
 
         variables = {*family.observation, *family.parameters}
-        if clash := variables & set(values):
-            raise DeclarationError(
-                f"{listed(clash)} is both a constant and an observation or parameter. Give each name one role."
-            )
+        check_one_role(values, variables)
         check_assumption(facts, variables)
         declared = {*family.symbols, *facts.free_symbols, *values}
         for where, condition in sets.items():
             _check_set(where, condition, family, None if constants is None else declared)
 
         facts = sp.And(facts, family.assume, inputs.assumed(set(inputs.originals) - variables))
-        whole = {symbol for symbol, original in inputs.originals.items() if original.is_integer}
-        _check_values(values, facts, whole | family.integers, sets)
         self._settle(inputs.originals, family=family, assume=facts, constants=values, title=title, **sets)
+        self._check_constants()
 
     @property
     def symbolic_constants(self) -> tuple[Symbol, ...]:
@@ -88,12 +90,11 @@ class Problem(Declaration):
                 raise DeclarationError(
                     f"The problem has no constant {symbol}.{did_you_mean(symbol.name, known)}"
                 )
-        values = FrozenDict({**real.constants, **values})
-        whole = {symbol for symbol, original in inputs.originals.items() if original.is_integer}
-        sets = {"H0": real.H0, "H1": real.H1, "prior_support": real.prior_support}
-        _check_values(values, real.assume, whole | real.family.integers, sets)
         changed = object.__new__(type(self))
-        changed._settle(inputs.originals, **{**real._values(), "constants": values})
+        changed._settle(
+            inputs.originals, **{**real._values(), "constants": FrozenDict({**real.constants, **values})}
+        )
+        changed._check_constants()
         return changed
 
     def require_values(self) -> None:
@@ -102,6 +103,39 @@ class Problem(Declaration):
             raise DeclarationError(
                 f"Numbers need a value for {listed(missing)}. Give constants={{'{missing[0]}': ...}}."
             )
+
+    def _check_constants(self) -> None:
+        real = self.with_real_symbols()
+        values, family = real.constants, real.family
+        for symbol, value in self.constants.items():
+            if (symbol.is_integer or symbol in self.family.integers) and not value.is_integer:
+                raise DeclarationError(f"The constant {symbol} must be a whole number, not {value}.")
+        for fact in conjuncts(real.assume):
+            if _at(fact, values, "assume") is sp.false:
+                raise DeclarationError(
+                    f"The constants break the assumption {fact}: {_shown(values, fact)}. "
+                    "Change the values or the assumption."
+                )
+        for where in ("H0", "H1", "prior_support"):
+            _at(getattr(real, where), values, where)
+        constants = (family.density.free_symbols | family.support.free_symbols) - {
+            *family.observation,
+            *family.parameters,
+        }
+        if constants and constants <= values.keys():
+            region = _at(family.support, values, "support") & _at(
+                family.parameter_space, values, "parameter_space"
+            )
+            check_positive(
+                family.density.xreplace(rounded(values)), region, family.observation, family.integers
+            )
+
+
+def check_one_role(constants: Iterable[Symbol], variables: Iterable[Symbol]) -> None:
+    if clash := set(constants).intersection(variables):
+        raise DeclarationError(
+            f"{listed(clash)} is both a constant and an observation or parameter. Give each name one role."
+        )
 
 
 def _read_values(constants: Mapping[Any, Any], inputs: Inputs) -> Mapping[Symbol, Expr]:
@@ -132,22 +166,6 @@ def _check_set(where: str, condition: Boolean, family: Family, declared: set[Sym
         )
     limits.expanded_terms(condition)
     pieces(condition)
-
-
-def _check_values(
-    values: Mapping[Symbol, Expr], assume: Boolean, whole: set[Symbol], sets: Mapping[str, Boolean]
-) -> None:
-    for symbol, value in values.items():
-        if symbol in whole and not value.is_integer:
-            raise DeclarationError(f"The constant {symbol} must be a whole number, not {value}.")
-    pieces(assume)
-    for fact in conjuncts(assume):
-        if _at(fact, values, "assume") is sp.false:
-            raise DeclarationError(
-                f"The constants break the assumption {fact}: {_shown(values, fact)}. Change them, or assume."
-            )
-    for where, condition in sets.items():
-        _at(condition, values, where)
 
 
 def _at(condition: Boolean, values: Mapping[Symbol, Expr], where: str) -> Boolean:

@@ -13,17 +13,17 @@ from typing import Any
 from sympy import Expr, Symbol
 
 from symtrunc.errors import DeclarationError, LimitError, SymtruncError
-from symtrunc.model import limits
+from symtrunc.model import catalogue, limits
 from symtrunc.model.family import Family
 from symtrunc.model.inputs import Inputs
-from symtrunc.model.names import did_you_mean, symbol_named
+from symtrunc.model.names import did_you_mean
 from symtrunc.model.parser import Scope, parse_condition, parse_expression
-from symtrunc.model.problem import Problem
+from symtrunc.model.problem import Problem, check_one_role
 
 Table = Mapping[str, Any]
 
 _KEYS = {
-    "family": ("observation", "parameters", "integers", "density", "support", "parameter_space", "T", "Y"),
+    "family": (*catalogue.FAMILY_KEYS, "T", "Y", "name", "lower", "upper"),
     "test": ("H0", "H1", "prior_support", "assume"),
 }
 _TOP = ("title", "family", "test", "constants")
@@ -49,34 +49,27 @@ def loads(text: str) -> Problem:
     document = _known_keys(_toml(text), _TOP, "the top of the file")
     family, test = (_known_keys(_table(document, name), _KEYS[name], f"[{name}]") for name in _KEYS)
     constants = _table(document, "constants") if "constants" in document else {}
+    names = Inputs()
+    values: dict[Symbol, Expr] = {}
+    for symbol, value in zip(names.symbols(list(constants), "[constants]"), constants.values(), strict=True):
+        values[symbol] = _expression(value, _scope(values), f"The constant {symbol}")
+    if "name" in family:
+        family = {**_from_catalogue(family["name"], values, family), **family}
     for table, name, key in ((family, "family", "observation"), (test, "test", "H0"), (test, "test", "H1")):
         if key not in table:
             raise DeclarationError(f'[{name}] lacks {key}. Add a line {key} = "...".')
 
-    names = Inputs()
     observation = names.symbols(family["observation"], "observation")
-    values: dict[Symbol, Expr] = {}
-    for symbol, value in zip(names.symbols(list(constants), "[constants]"), constants.values(), strict=True):
-        values[symbol] = _expression(value, _scope(values), f"The constant {symbol}")
     parameters = _parameters(family, [*observation, *values])
+    check_one_role(values, observation + parameters)
     scope = _scope([*observation, *parameters, *values])
-    if clash := set(values).intersection(observation + parameters):
-        raise DeclarationError(
-            f"{min(clash, key=str)} is both a constant and an observation or parameter. Give each name one role."
-        )
-    for symbol in (integers := names.symbols(family.get("integers", ()), "integers")):
-        if symbol.name not in scope.symbols:
-            raise DeclarationError(
-                f"integers: {symbol} is not declared.{did_you_mean(symbol.name, scope.symbols)}"
-            )
-
-    sets = {key: _condition(test[key], scope, key) for key in test}
+    assume = _condition(test["assume"], scope, "assume") if "assume" in test else None
     declared = Family(
         observation,
         parameters=parameters,
-        integers=integers,
+        integers=family.get("integers", ()),
         density=_expression(family.get("density", 1), scope, "density"),
-        assume=sets.get("assume"),
+        assume=assume,
         **{
             key: _condition(family[key], scope, key)
             for key in ("support", "parameter_space")
@@ -84,7 +77,29 @@ def loads(text: str) -> Problem:
         },
         **{key: _statistics(_table(family, key), scope, key) for key in ("T", "Y") if key in family},
     )
-    return Problem(declared, constants=values, title=document.get("title", ""), **sets)
+    if ends := {key: family[key] for key in ("lower", "upper") if key in family}:
+        declared = _cut(declared, ends, values)
+        scope = _scope([*declared.symbols, *values])
+    sets = {key: _condition(test[key], scope, key) for key in test if key != "assume"}
+    return Problem(declared, assume=assume, constants=values, title=document.get("title", ""), **sets)
+
+
+def _from_catalogue(name: object, values: Mapping[Symbol, Expr], changes: Table) -> Table:
+    """Return the keys of a named family, whose parameters are known where the file gives them values."""
+    entry, known = catalogue.entry(name), [symbol.name for symbol in values]
+    for constant in entry.get("known", ()):
+        if constant not in known and "density" not in changes:
+            raise DeclarationError(f"The family {name} needs a value for {constant} under [constants].")
+    return {**entry["family"], "parameters": [p for p in entry["family"]["parameters"] if p not in known]}
+
+
+def _cut(family: Family, ends: Table, values: Mapping[Symbol, Expr]) -> Family:
+    for key, end in ends.items():
+        if not isinstance(end, str) or Inputs().symbol(end, key) in (*values, *family.symbols):
+            raise DeclarationError(
+                f"{key} names a new, unknown cut point. Put a known one in support instead."
+            )
+    return family.truncated(**ends)
 
 
 def _toml(text: str) -> Table:
@@ -95,8 +110,8 @@ def _toml(text: str) -> Table:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1 if place else -1].strip()
         raise DeclarationError(
-            f'Not valid TOML: {error}.\n    {line[:100]}\nA formula goes in straight quotes, key = "...", and so '
-            "does a key with letters outside a-z."
+            f'Not valid TOML: {error}.\n    {line[:100]}\nA formula goes in straight quotes, key = "...", '
+            "and so does a key with letters outside a-z."
         ) from None
     except (RecursionError, ValueError, ArithmeticError):  # tomllib's own limits on nesting and on digits
         raise LimitError(
@@ -141,7 +156,7 @@ def _parameters(family: Table, others: Sequence[Symbol]) -> tuple[Symbol, ...]:
     found: list[Symbol] = []
     for name, key in keys:
         if key.strip().isidentifier():
-            found.append(symbol_named(key, name))
+            found.append(Inputs().symbol(key, name))
         else:
             formula = parse_expression(
                 key, Scope(_scope([*others, *found]).symbols, open=True), f"A key of {name}"

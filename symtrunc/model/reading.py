@@ -72,6 +72,8 @@ def check_reading(reading: Reading) -> None:
         values = [value_at(shape, point) for point in group]
         if settled:
             _check_signs(shape, group, values)
+            if (base := value_at(reading.base_density, group[0])) is not None and base.is_negative:
+                raise _no_density("negative", group[0])
         remainders = []
         for point, value in zip(group, values, strict=True):
             if value is not None and not value.is_zero:
@@ -79,12 +81,14 @@ def check_reading(reading: Reading) -> None:
                 remainders.append(None if not base or power is None else sp.log(abs(value / base)) - power)
         if None in remainders or any(abs(other - remainders[0]) > 1e-25 for other in remainders):
             raise NotInClassError(
-                f"The density {law.whole_density} could not be written as base·exp(η·Y) on all of its support. "
-                "State the signs of its factors in support and parameter_space, or declare T and Y directly."
+                f"The density {law.whole_density} could not be written as base·exp(η·Y) on all of its "
+                "support. State the signs of its factors in support and parameter_space, or declare T and Y."
             )
 
 
-def check_positive(density: Expr, region: Boolean, observation: Sequence[Symbol], integers: frozenset[Symbol]) -> None:
+def check_positive(
+    density: Expr, region: Boolean, observation: Sequence[Symbol], integers: frozenset[Symbol]
+) -> None:
     """Refuse a density that changes sign with the data, or is not real, at a few points of `region`."""
     shape = _shape(density, observation)
     for group in _groups(shape, region, observation, integers):
@@ -110,13 +114,17 @@ def _groups(
 def _check_signs(shape: Expr, group: Sequence[Point], values: Sequence[Expr | None]) -> None:
     changes = any(value is not None and value.is_positive for value in values)
     for point, value in zip(group, values, strict=True):
-        unreal = value is None and shape.xreplace(rounded(point)).evalf().has(sp.I)
-        if unreal or (changes and value is not None and value.is_negative):
-            where = ", ".join(f"{symbol} = {float(point[symbol]):.4g}" for symbol in sorted(point, key=str))
-            raise DeclarationError(
-                f"The density {'is not real' if unreal else 'changes sign and is negative'} at {where}. Narrow "
-                "support or parameter_space to where it is positive."
-            )
+        if value is None and shape.xreplace(rounded(point)).evalf().has(sp.I):
+            raise _no_density("not real", point)
+        if changes and value is not None and value.is_negative:
+            raise _no_density("negative", point)
+
+
+def _no_density(fault: str, point: Point) -> DeclarationError:
+    where = ", ".join(f"{symbol} = {float(point[symbol]):.4g}" for symbol in sorted(point, key=str))
+    return DeclarationError(
+        f"The density is {fault} at {where}. Narrow support or parameter_space to where it is positive."
+    )
 
 
 def _check_measure(sample: Sequence[Boolean], law: Law) -> None:

@@ -1,6 +1,6 @@
 """Write an expression as a sum of products of a function of the data and a function of the parameters.
 
-Logarithms and roots are split through absolute values, log|ab| = log|a| + log|b|, which holds for either sign.
+Logarithms and roots are split through absolute values, log|ab| = log|a| + log|b|, true for either sign.
 A proved sign only removes an absolute value, so a sign that cannot be proved costs neatness and nothing else.
 """
 

@@ -1,0 +1,121 @@
+"""Narrow a declaration to where its density is real and positive."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+from sympy import Expr
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.errors import DeclarationError
+from symtrunc.model.conditions import branches, conjuncts
+from symtrunc.model.cuts import is_whole
+from symtrunc.model.law import Law
+
+
+def without_zeros(law: Law) -> Law:
+    """Move the places where the density is declared 0 out of the support."""
+    factors, support = [], list(law.support)
+    for factor in sp.Mul.make_args(law.density):
+        if isinstance(factor, sp.Heaviside):
+            factor = sp.Piecewise((1, factor.args[0] >= 0), (0, True))
+        if isinstance(factor, sp.Piecewise):
+            factor = sp.piecewise_fold(factor)
+        if isinstance(factor, sp.Piecewise) and (_has_zero(factor) or factor.args[-1].cond is not sp.true):
+            kept = [pair for pair in factor.args if pair.expr != 0]
+            if not kept:
+                raise DeclarationError("The density is 0 everywhere. Correct it.")
+            support += conjuncts(_where_positive(factor))
+            factor = sp.Piecewise(*kept[:-1], (kept[-1].expr, True))
+        factors.append(factor)
+    narrowed = replace(law, density=sp.Mul(*factors), support=tuple(support))
+    return narrowed if len(support) == len(law.support) else without_zeros(narrowed)
+
+
+def with_domain(law: Law) -> tuple[Law, list[Expr]]:
+    """Add what the density needs to be real and positive; also return all it needs positive in the data."""
+    roles = law.separator()
+    needs = {need for formula in (law.whole_density, *law.T) for need in _must_be_positive(formula, law)}
+    for factor in sp.Mul.make_args(law.density):
+        if isinstance(factor, sp.Piecewise):
+            needs |= {value for value, _ in factor.args if value.free_symbols and not roles.has_data(value)}
+    ordered = sorted(needs, key=lambda n: (roles.has_data(n), roles.is_mixed(n), sp.count_ops(n), str(n)))
+    for need in ordered:
+        facts = law.separator(*([law.whole_support] if roles.has_data(need) else [])).facts
+        if facts.nonnegative(need):
+            continue
+        condition = positive(facts.reduced(need))
+        if not roles.has_data(condition):
+            law = law if condition is sp.false else law.restricted(condition)
+        elif not roles.has_parameters(condition) and _is_open_ended(law, condition):
+            law = replace(law, support=(*law.support, *conjuncts(condition)))
+    of_data = [need for need in ordered if roles.has_data(need)]
+    return _with_positive_scale(law, of_data), of_data
+
+
+def positive(expression: Expr) -> Boolean:
+    """Return expression > 0, as an interval where it is linear or a concave quadratic in one symbol."""
+    if len(expression.free_symbols) == 1 and expression.is_polynomial():
+        (symbol,) = expression.free_symbols
+        polynomial = sp.Poly(expression, symbol)
+        rising = polynomial.LC().is_positive
+        if polynomial.degree() == 1:
+            root = -polynomial.TC() / polynomial.LC()
+            return symbol > root if rising else symbol < root
+        if polynomial.degree() == 2 and not rising and polynomial.discriminant().is_positive:
+            low, high = sorted(sp.roots(polynomial))
+            return (low < symbol) & (symbol < high)
+    return expression > 0
+
+
+def _has_zero(piecewise: Expr) -> bool:
+    return any(pair.expr == 0 for pair in piecewise.args)
+
+
+def _where_positive(piecewise: Expr) -> Boolean:
+    values = [pair.expr for pair in piecewise.args]
+    if 0 not in values[:-1]:
+        return sp.Or(*(pair.cond for pair in piecewise.args if pair.expr != 0))
+    return sp.Or(*(where for value, where in branches(piecewise) if value != 0))
+
+
+def _with_positive_scale(law: Law, of_data: list[Expr]) -> Law:
+    """A density with the factor 1/sigma is one only for sigma > 0, though its shape holds just sigma**2."""
+    roles = law.separator()
+    scale, shape = law.density.as_independent(*law.observation, as_Add=False)
+    if not roles.has_parameters(scale):
+        return law
+    facts = law.separator(law.whole_support, *(need >= 0 for need in of_data)).facts
+    # Constant factors of unknown sign, such as a known sigma, are taken as positive.
+    scale = sp.Mul(*(f for f in sp.Mul.make_args(scale) if f.is_number or roles.has_parameters(f)))
+    scale = facts.reduced(scale) * sp.Mul(*(facts.sign(factor) or 1 for factor in sp.Mul.make_args(shape)))
+    if not scale.is_polynomial() or facts.nonnegative(scale) or facts.nonnegative(-scale):
+        return law
+    return law.restricted(positive(scale))
+
+
+def _is_open_ended(law: Law, condition: Boolean) -> bool:
+    """Return whether the declaration leaves it to the density to bound the data in `condition`."""
+    relevant = [part for part in conjuncts(law.whole_support) if part.free_symbols & condition.free_symbols]
+    variables = {*law.observation, *law.parameters}
+    if not all(part.free_symbols <= variables for part in (condition, *relevant)):
+        return False
+    return not relevant or any(part.has(*law.parameters) for part in relevant)
+
+
+def _must_be_positive(expression: Expr, law: Law) -> Iterator[Expr]:
+    if isinstance(expression, sp.Piecewise):
+        needs = (need for value, _ in expression.args for need in _must_be_positive(value, law))
+        if not any(test.has(*law.parameters) for _, test in expression.args):
+            yield from (need for need in needs if not need.has(*law.observation))
+        return
+    if isinstance(expression, sp.log) and expression.free_symbols:
+        yield expression.args[0]
+    elif expression.is_Pow and expression.base.free_symbols:
+        alternates = expression.exp.has(*law.observation) and not expression.base.has(*law.observation)
+        if not is_whole(expression.exp / 2 if alternates else expression.exp, law.integers):
+            yield expression.base
+    for part in expression.args:
+        yield from _must_be_positive(part, law)

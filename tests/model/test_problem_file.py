@@ -1,0 +1,112 @@
+import pytest
+import sympy as sp
+
+from symtrunc import load
+from symtrunc.errors import DeclarationError, NotInClassError
+from symtrunc.model.problem_file import loads
+from tests.reference import SOLVABLE, problem_of
+
+CLEAN = """\
+title = "Rate"
+[family]
+observation = "x"
+parameters = ["lam"]
+density = "lam*exp(-lam*x)"
+support = "x >= 0"
+parameter_space = "lam > 0"
+[test]
+H0 = "lam <= r0"
+H1 = "lam >= r1"
+assume = "0 < r0 < r1"
+[constants]
+r0 = 0.1
+r1 = 0.2
+"""
+
+
+@pytest.mark.parametrize("name", SOLVABLE)
+def test_reference_cases_load_with_data_and_parameters_apart(name):
+    family = problem_of(name).family
+    for key, statistic in (*family.T.items(), *family.Y.items()):
+        assert not key.has(*family.observation)
+        assert not statistic.has(*family.parameters)
+    assert not sp.Tuple(family.base_density, family.sample_space).has(*family.parameters)
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("binomial-size", r"binomial\(N, x\)"),
+        ("cauchy-location", r"\(-mu \+ x\)\*\*2 \+ 1"),
+        ("shifted-gamma", r"\(-mu \+ x\)\*\*2"),
+        ("triangular", "theta - x"),
+    ],
+)
+def test_refusals_name_the_factor(name, said):
+    with pytest.raises(NotInClassError, match=said):
+        problem_of(f"refuse-{name}")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("title", "\ufefftitle"),
+        ("\n", "\r\n"),
+        ("[family]", "[Family]"),
+        ("H0", "h0"),
+        ("parameter_space", "Parameter-Space"),
+        ('["lam"]', '"lam"'),
+        (">=", "≥"),
+        ("r1 = 0.2", 'r1 = "2*r0"'),
+        ('"0 < r0 < r1"', '["0 < r0", "r0 < r1"]'),
+    ],
+)
+def test_files_as_people_save_them(tmp_path, old, new):
+    path = tmp_path / "rate.toml"
+    path.write_bytes(CLEAN.replace(old, new).encode())
+    assert load(path) == loads(CLEAN)
+
+
+def test_decimals_are_exact_at_any_length():
+    problem = loads(CLEAN.replace("0.1", "0.1000000000000000000000001"))
+    assert list(problem.constants.values()) == [sp.Rational(10**24 + 1, 10**25), sp.Rational(1, 5)]
+
+
+@pytest.mark.parametrize("name", ["lambda", "λ", "gamma", "E", "N", "exp"])
+def test_any_name_can_be_a_parameter(name):
+    symbol = sp.Symbol(name, real=True)
+    assert list(loads(CLEAN.replace("lam", name)).family.Y) == [-symbol]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("support", "suport", "Did you mean support"),
+        ("[constants]", "[constant]", "Did you mean constants"),
+        ("[test]\n", "", r"belongs under \[test\]"),
+        ('H1 = "lam >= r1"', "", "lacks H1"),
+        ('H1 = "lam >= r1"', 'h0 = "lam >= r1"', "twice"),
+        ('parameters = ["lam"]', "", "lacks parameters"),
+        ('"lam >= r1"', "lam >= r1", r"line 10.*\n    H1 = lam >= r1"),
+        ('"lam >= r1"', "true", "condition in quotes"),
+        ("lam >= r1", "lam >= r_1", "Did you mean r1"),
+        ("-lam*x", "-lam*X", "Did you mean x"),
+        ("r1 = 0.2", "r1 = 0.05", "break the assumption r0 < r1"),
+        ("r1 = 0.2", "r1 = true", "must be a number"),
+        ("r1 = 0.2", "r1 = 2027-01-01", "must be a number"),
+        ("r1 = 0.2", "r1 = nan", "no real value"),
+        ("r1 = 0.2", "r1 = 0.2\nlam = 1", "lam is both"),
+        ('"x"', "3", "symbols or their names"),
+    ],
+)
+def test_mistakes_are_named(old, new, said):
+    with pytest.raises(DeclarationError, match=said):
+        loads(CLEAN.replace(old, new))
+
+
+def test_unreadable_files(tmp_path):
+    with pytest.raises(DeclarationError, match="Cannot read"):
+        load(tmp_path / "missing.toml")
+    (tmp_path / "wide.toml").write_text(CLEAN, encoding="utf-16")
+    with pytest.raises(DeclarationError, match="Save it as UTF-8"):
+        load(tmp_path / "wide.toml")
