@@ -79,12 +79,18 @@ def disagreement(
     if exponent.has(LogTotal) and any(node.exponent.has(LogTotal) for node in exponent.atoms(LogTotal)):
         return None  # a third level of quadrature is beyond a quick check
     symbols = (exponent.free_symbols | region.free_symbols) - {x}
+    # At an extreme scale, a peak that lies out of reach looks like divergence.
+    extreme = any(
+        max(abs(number.p), number.q) > 10**6 for number in sp.Tuple(exponent, region).atoms(sp.Rational)
+    )
     kinds = [condition for piece in pieces for condition in (piece.nonempty, piece.converges)]
     with np.errstate(all="ignore"):
         try:
             for point in probes(symbols, integers, facts, kinds):
                 cuts = {float(evaluate(cut, point)) for cut in breaks}
                 found = _declared(exponent, x, region, cuts, x in integers, point)
+                if found == math.inf and extreme:
+                    continue
                 if differ(
                     found,
                     _claimed(pieces, point),
@@ -124,10 +130,11 @@ def _value_of(formula: Expr, point: Point) -> float:
         lambda part: isinstance(part, sp.Piecewise),
         lambda part: next(value for value, condition in part.args if evaluate(condition, point)),
     )
-    value = chosen.xreplace({symbol: sp.Rational(number) for symbol, number in point.items()}).evalf(
-        12, chop=1e-9
-    )
-    return float(value) if value.is_Number else math.nan
+    value = chosen.xreplace({symbol: sp.Rational(number) for symbol, number in point.items()}).evalf(12)
+    if not value.is_finite:
+        return math.nan
+    real, imaginary = value.as_real_imag()
+    return float(real) if real.is_Number and imaginary.is_Number and abs(imaginary) < ACCURACY else math.nan
 
 
 def differ(found: float, claimed: float | None, magnitude: float = 0) -> bool:

@@ -10,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.implicit import Optimisation
 from symtrunc.derivation.integrals import OverRange
+from symtrunc.symbolic.factoring import factorise
 from symtrunc.symbolic.facts import Facts, negated
 
 
@@ -19,33 +20,40 @@ def positive(expr: Expr, facts: Facts, *, strict: bool = True) -> Boolean:
         return expr > 0 if strict else expr >= 0
     if (sign := facts.sign(expr)) is not None:
         return sp.sympify(sign > 0 if strict else sign >= 0)
-    if not strict and facts.nonnegative(expr):
-        return sp.true
-    if strict and facts.nonnegative(-expr):
-        return sp.false
+    if facts.nonnegative(-expr if strict else expr):
+        return sp.sympify(not strict)
     if (unwrapped := _unwrapped(expr, facts, strict)) is not None:
         return unwrapped
-    odd, vanishes = sp.S.One, []
-    for factor in sp.Mul.make_args(
-        sp.factor(expr) if expr.has(sp.Pow) or expr.is_Mul else expr.primitive()[1]
-    ):
-        base, power = factor.as_base_exp()
-        if (sign := facts.sign(factor)) is not None:
-            odd *= sign
-        elif power.is_odd:
-            odd *= base
-        elif power.is_Rational:
-            vanishes += [zero(base, facts) if power.is_even else positive(-base, facts, strict=False)] * bool(
-                power > 0
-            )
-        else:
-            odd *= factor
-    rest = (
-        _relation(odd, strict)
-        if sp.count_ops(odd) >= sp.count_ops(expr)
-        else positive(odd, facts, strict=strict)
+    number, powers = factorise(expr)
+    sign, odd, vanishes = sp.sign(number), [], []
+    for factor, power in powers:
+        base, order = factor.as_base_exp()
+        if known := facts.sign(factor):
+            sign *= known ** abs(power)
+        elif order.is_Rational and not order.is_Integer:
+            vanishes += [positive(-base, facts, strict=False)] * (power > 0)
+        elif power % 2:
+            odd.append(factor)
+        elif power > 0:
+            vanishes.append(zero(factor, facts))
+    rest = _positive_product(sign, odd, facts, strict)
+    return rest & negated(sp.Or(*vanishes)) if strict else rest | sp.Or(*vanishes)
+
+
+def _positive_product(sign: Expr, factors: list[Expr], facts: Facts, strict: bool) -> Boolean:
+    if not factors:
+        return sp.sympify(bool(sign > 0))
+    first, *rest = factors
+    if not rest:
+        unwrapped = _unwrapped(sign * first, facts, strict)
+        return _relation(sign * first, strict) if unwrapped is None else unwrapped
+    return sp.Or(
+        *(
+            _positive_product(side, [first], facts, strict)
+            & _positive_product(side * sign, rest, facts, strict)
+            for side in (sp.S.One, sp.S.NegativeOne)
+        )
     )
-    return rest & ~sp.Or(*vanishes) if strict else rest | sp.Or(*vanishes)
 
 
 def zero(expr: Expr, facts: Facts) -> Boolean:
@@ -56,29 +64,32 @@ def zero(expr: Expr, facts: Facts) -> Boolean:
         return sp.sympify(sign == 0)
     if _is_log_of_product(expr):
         return zero(exponential(expr) - 1, facts)
-    factors = sp.Mul.make_args(sp.factor(sp.together(expr).as_numer_denom()[0]))
-    roots = [f.base if f.is_Pow and f.exp.is_positive else f for f in factors if facts.sign(f) is None]
+    factors = [factor for factor, power in factorise(expr)[1] if power > 0 and not facts.sign(factor)]
+    roots = [f.base if f.is_Pow and f.exp.is_positive else f for f in factors]
     return sp.Or(*(sp.Eq(*_sides(-root if root.could_extract_minus_sign() else root)) for root in roots))
 
 
 def exponential(expr: Expr) -> Expr:
-    """exp(expr), with each multiple of a log written as a power."""
-    factors = []
+    """exp(expr), with the multiples of each log written as a power."""
+    powers: dict[Expr, Expr] = {}
     for term in sp.Add.make_args(sp.expand_mul(expr, deep=False)):
         logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
-        factors.append(logs[0].args[0] ** (term / logs[0]) if len(logs) == 1 else sp.exp(term))
-    return sp.Mul(*factors)
+        base, power = (logs[0].args[0], term / logs[0]) if len(logs) == 1 else (sp.E, term)
+        powers[base] = powers.get(base, 0) + power
+    return sp.Mul(*(base**power for base, power in powers.items()))
 
 
 def _is_log_of_product(expr: Expr) -> bool:
-    return all(t.is_number or isinstance(t.as_coeff_Mul()[1], sp.log) for t in sp.Add.make_args(expr))
+    terms = [term.as_coeff_Mul() for term in sp.Add.make_args(expr) if not term.is_number]
+    return all(isinstance(term, sp.log) and weight.is_Integer and abs(weight) < 5 for weight, term in terms)
 
 
 def _unwrapped(expr: Expr, facts: Facts, strict: bool) -> Boolean | None:
     """The condition on the inside of logs, exps, floors and ceilings, which keep order."""
     if _is_log_of_product(expr):
         top, bottom = exponential(expr).as_numer_denom()
-        return positive(top - bottom, facts, strict=strict)
+        if facts.sign(bottom) == 1:
+            return positive(top - bottom, facts, strict=strict)
     terms = sp.Add.make_args(expr)
     if len(terms) == 2:
         for larger, smaller in (terms[0], -terms[1]), (terms[1], -terms[0]):

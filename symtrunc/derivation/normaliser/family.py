@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -16,8 +17,7 @@ from symtrunc.derivation.normaliser.conditions import conjuncts, defined, restat
 from symtrunc.derivation.normaliser.named import closed_form
 from symtrunc.derivation.normaliser.terms import log_of
 from symtrunc.derivation.normaliser.total import Total, find_total
-from symtrunc.derivation.solving import is_affine
-from symtrunc.errors import DeclarationError
+from symtrunc.errors import ConvergenceError, DeclarationError, UnavailableError
 from symtrunc.symbolic.facts import Facts, slack_of
 
 if TYPE_CHECKING:
@@ -78,8 +78,7 @@ def normaliser(
 def _normalise(
     family: Family, assume: Boolean, values: Mapping[Symbol, Expr]
 ) -> tuple[Total, Boolean, Boolean]:
-    x, declared = family.observation, conjuncts(family.parameter_space)
-    space = sp.And(*(restated(part, Facts()) if _is_linear(part) else part for part in declared))
+    x, space = family.observation, family.parameter_space
     region = sp.And(family.sample_space, *(statistic <= theta for theta, statistic in family.T.items()))
     tilt = sp.Add(*(eta * statistic for eta, statistic in family.Y.items()))
     constants = sp.Tuple(family.base_density, tilt, region).free_symbols - {*x, *family.parameters}
@@ -90,27 +89,24 @@ def _normalise(
         carrier = log_of(family.base_density, facts.given(region), x[0])
         return find_total(carrier + tilt, x, region, family.integers, facts, constants)
 
-    known = [key for key in sp.ordered(constants) if key in values and key not in family.integers]
-    bounds = {
-        key for part in conjuncts(region) if part.has(*family.integers & set(x)) for key in part.free_symbols
-    }
-    wholes = [sp.Eq(sp.floor(key), key) for key in known if key in bounds and values[key].is_Integer]
-    signs = [
-        key > 0 if values[key] > 0 else key < 0 for key in sp.ordered(constants) if values.get(key, 0) != 0
-    ]
     total, taken = _with_fewest(
-        lambda some: attempt(wholes + some), [s for s in signs if not Facts(assume).implies(s)]
+        attempt, _offers(family, {key: values[key] for key in constants & set(values)}, assume)
     )
-    taken += wholes
-    whole = simplified(sp.And(space, real, total.domain), Facts(assume, *taken))
+    known = Facts(assume, *taken)
+    whole = simplified(
+        sp.And(*(_plainer(part, known) for part in conjuncts(space)), real, total.domain), known
+    )
     fixed = [part for part in conjuncts(whole) if not part.has(*family.parameters)]
     if whole == sp.false or Facts(assume.xreplace(values)).refutes(whole.xreplace(values)):
         raise DeclarationError(_why_empty(family, whole, values))
     return total, sp.And(*(part for part in conjuncts(whole) if part not in fixed)), sp.And(*taken, *fixed)
 
 
-def _is_linear(condition: Boolean) -> bool:
-    return bool(condition.is_Relational) and is_affine(slack_of(condition), tuple(condition.free_symbols))
+def _plainer(condition: Boolean, facts: Facts) -> Boolean:
+    """A polynomial relation in its simplest form, if that is still one relation."""
+    if not condition.is_Relational or not slack_of(condition).is_polynomial():
+        return condition
+    return condition if (plain := restated(condition, facts)).has(sp.And, sp.Or) else plain
 
 
 def _asks_of_parameters(need: Boolean, family: Family) -> bool:
@@ -119,29 +115,39 @@ def _asks_of_parameters(need: Boolean, family: Family) -> bool:
     )
 
 
+def _offers(family: Family, values: Mapping[Symbol, Expr], assume: Boolean) -> list[Boolean]:
+    """What the constants' values show and `assume` does not: their signs, and which are whole."""
+    facts = []
+    for key in sp.ordered(values):
+        facts += [key > 0] if values[key] > 0 else [key < 0] if values[key] < 0 else []
+        if (
+            values[key].is_Integer
+            and key not in family.integers
+            and family.integers & set(family.observation)
+        ):
+            facts.append(sp.Eq(sp.floor(key), key))
+    known = Facts(assume)
+    return [fact for fact in facts if not known.implies(fact)]
+
+
 def _with_fewest(
     attempt: Callable[[list[Boolean]], Total], offered: list[Boolean]
 ) -> tuple[Total, list[Boolean]]:
     """The simplest result, and as few of the offered facts as give it."""
-    total = attempt([])
-    if (
-        not offered
-        or not any(_roughness(total))
-        or _roughness(better := attempt(offered)) >= _roughness(total)
-    ):
-        return total, []
-    total, taken = better, offered
-    for fact in offered if len(offered) > 1 else []:
-        fewer = [other for other in taken if other != fact]
-        if _roughness(trial := attempt(fewer)) <= _roughness(total):
-            total, taken = trial, fewer
+    total, taken = attempt(offered), offered
+    for dropped in [offered, *([fact] for fact in offered)]:
+        fewer = [fact for fact in taken if fact not in dropped]
+        if fewer != taken and (fewer or dropped is offered):
+            with suppress(ConvergenceError, UnavailableError):
+                if _roughness(trial := attempt(fewer)) <= _roughness(total):
+                    total, taken = trial, fewer
     return total, taken
 
 
 def _roughness(total: Total) -> tuple[int, ...]:
     """How far a result is from one proved formula."""
     parts = sp.Tuple(total.working, total.domain)
-    counted = (sp.Piecewise, LogTotal, sp.floor, sp.ceiling, sp.Max, sp.Min)
+    counted = (sp.Piecewise, LogTotal, sp.floor, sp.ceiling, sp.Max, sp.Min, sp.Or, sp.Ne)
     return int(not total.settled), *(parts.count(kind) for kind in counted)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 import sympy as sp
@@ -119,3 +119,28 @@ def _in_radius(
     sphere = (1 - len(axes)) * sp.log(2) + half * sp.log(sp.pi) - log_gamma(half)
     exponent += sphere + log_scale + (len(others)) * sp.log(radius)
     return exponent.xreplace({radius: first}), rest.xreplace({radius: first}) & (first > 0)
+
+
+def sheared(
+    exponent: Expr, variables: Sequence[Symbol], region: Boolean, integers: Set[Symbol]
+) -> tuple[Expr, Symbol, Boolean] | None:
+    """The exponent, a variable and the region, with that variable standing for a sum that the region bounds.
+
+    The map has determinant ±1, and takes whole numbers to whole numbers.
+    """
+    for part in conjuncts(region):
+        form = (
+            sp.expand(slack_of(part)).as_independent(*variables, as_Add=True)[1]
+            if part.is_Relational
+            else sp.S.Zero
+        )
+        weights = (-form if form.could_extract_minus_sign() else form).as_coefficients_dict()
+        if len(weights) < 2 or not set(weights) <= set(variables):
+            continue
+        whole = [x in integers for x in weights]
+        if any(whole) and not (all(whole) and all(weight.is_Integer for weight in weights.values())):
+            continue
+        for y in [x for x in variables if abs(weights.get(x, 0)) == 1][-1:]:
+            old = {y: (y - sum(weight * x for x, weight in weights.items() if x != y)) / weights[y]}
+            return exponent.xreplace(old), y, region.xreplace(old)
+    return None

@@ -12,6 +12,7 @@ from symtrunc.derivation.normaliser.bound import kept
 from symtrunc.derivation.normaliser.conditions import exponential
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.terms import ONE, ZERO, joined, line, log_gamma, log_of, varying
+from symtrunc.symbolic.factoring import factorise
 
 _HALF = sp.S.Half
 
@@ -30,6 +31,7 @@ def log_integral(integrand: Integrand, constants: Set[Symbol]) -> Expr:
             break
     degrees = [_degree(form) for form in forms]
     best = forms[degrees.index(min(degrees))]
+    best = _rotated(best) or best
     standard = _standardised(best, constants)
     return kept(LogIntegral, best) if standard is None else log_integral(standard, constants)
 
@@ -45,13 +47,31 @@ def _degree(form: Integrand) -> int:
     return 1 if form.match(form.x) else 2 if form.match(form.x, form.x**2) else 3
 
 
+def _rotated(form: Integrand) -> Integrand | None:
+    """A wave over whole periods without its phase, if its amplitude is then free of roots."""
+    if (found := form.wave()) is None:
+        return None
+    a, b, frequency = found
+    length = form.upper - form.lower
+    if not sp.expand(frequency * length / (2 * sp.pi)).is_Integer:
+        return None
+    square = sp.expand(a**2 + b**2).replace(sp.sin, lambda angle: sp.sqrt(1 - sp.cos(angle) ** 2))
+    number, powers = factorise(square)
+    if any(power % 2 for _, power in powers):
+        return None
+    amplitude = sp.sqrt(number) * sp.Mul(*(factor ** (power // 2) for factor, power in powers))
+    exponent = form.terms[ONE] + sp.log(length / (2 * sp.pi)) + amplitude * sp.cos(form.x)
+    return Integrand(exponent, form.x, -sp.pi, sp.pi, form.facts)
+
+
 def _standardised(form: Integrand, constants: Set[Symbol]) -> Integrand | None:
     """The integral after a shift and a scaling that free it of the parameters, if there are such."""
     x, lower, upper, fixed = form.x, form.lower, form.upper, {form.x, *constants}
     if form.coefficient_symbols <= constants:
         return None
     if not (lower.is_infinite or upper.is_infinite):
-        origin, unit = (lower + upper) / 2, (upper - lower) / 2
+        origin = (lower + upper) / 2 if x**2 in form.terms else lower
+        unit = upper - origin
     else:
         powers = [key for key in form.terms if key.as_base_exp()[0] == x and key.as_base_exp()[1].is_Rational]
         top = max(powers, key=lambda key: key.as_base_exp()[1], default=None)

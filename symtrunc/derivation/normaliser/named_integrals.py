@@ -192,16 +192,11 @@ def _bessel(f: Integrand) -> Expr | None:
 
 def _circular(f: Integrand) -> Expr | None:
     """The von Mises law over whole periods, or over half-periods between the cosine's extremes."""
-    angles = {key.args[0] for key in f.terms if isinstance(key, sp.sin | sp.cos)}
-    if len(angles) != 1 or (parts := line(angle := angles.pop(), f.x)) is None:
+    if (found := f.wave()) is None:
         return None
-    if (found := f.match(sp.cos(angle), sp.sin(angle))) is None:
-        return None
-    (a, b), length = found, f.upper - f.lower
-    turns = sp.expand(parts[0] * length / (2 * sp.pi))
-    halves = b == 0 and (2 * turns).is_Integer and sp.expand(parts[0] * f.lower / sp.pi).is_Integer
+    (a, b, frequency), length = found, f.upper - f.lower
+    turns = sp.expand(frequency * length / (2 * sp.pi))
+    halves = b == 0 and (2 * turns).is_Integer and sp.expand(frequency * f.lower / sp.pi).is_Integer
     if not (turns.is_Integer or halves):
         return None
-    square = sp.trigsimp(a**2 + b**2) if a.has(sp.cos, sp.sin) else a**2 + b**2
-    size = a if b == 0 else b if a == 0 else _root(square, f.facts)
-    return sp.log(length * sp.besseli(0, size))
+    return sp.log(length * sp.besseli(0, a if b == 0 else b if a == 0 else sp.sqrt(a**2 + b**2)))

@@ -85,9 +85,9 @@ def _zeta(f: Integrand) -> Expr | None:
 
     def tilted(_: object) -> Expr:
         z = exponential(rate)
-        return rate * f.lower + sp.log(
-            sp.polylog(order, z) / z if first == 1 else sp.lerchphi(z, order, first)
-        )
+        if first == 1:
+            return rate * (f.lower - 1) + sp.log(sp.polylog(order, z))
+        return rate * f.lower + sp.log(sp.lerchphi(z, order, first))
 
     if rate != 0 and not last.is_infinite:
         return None

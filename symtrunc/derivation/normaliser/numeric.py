@@ -138,6 +138,8 @@ def _integral(
     error = np.logaddexp(value + np.log(np.abs(np.expm1(coarse - value))), edge + 4)
     middle = logs[..., np.abs(_T) < 2].max(axis=-1)
     diverges = (edge == logs.max(axis=-1)) & (edge > middle + 12) & np.isfinite(middle)
+    # Beside a finite end, so steep a rise may be a peak that floats do not resolve.
+    diverges &= (edge < middle + 2000) | (np.isinf(upper[..., 0]) & (logs.argmax(axis=-1) > len(_T) // 2))
     undefined = np.isnan(exponent(x[..., len(_T) // 2 :][..., :1]) + lower)[..., 0]
     return np.where(undefined, np.nan, np.where(diverges, np.inf, value)), error
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import product
 
@@ -10,10 +10,11 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.normaliser.conditions import exponential, positive, simplified, zero
+from symtrunc.derivation.normaliser.conditions import exponential, positive, restated, simplified, zero
+from symtrunc.derivation.normaliser.kinks import branches, first_kink
 from symtrunc.derivation.normaliser.terms import factors, line
 from symtrunc.errors import UnavailableError
-from symtrunc.symbolic.facts import Facts, negated
+from symtrunc.symbolic.facts import Facts, at_least_zero, negated
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,23 @@ class Range:
     @property
     def upper(self) -> Expr:
         return _extreme(sp.Min, self.uppers, sp.oo)
+
+    def by_active_bounds(self, facts: Facts) -> Iterator[Range]:
+        """The same values, as ranges with one bound a side under disjoint conditions."""
+        for (lowers, low), (uppers, high) in product(_active(self.lowers, -1), _active(self.uppers, 1)):
+            condition = simplified(restated(self.condition & low & high, facts), facts)
+            if condition != sp.false:
+                yield Range(lowers, uppers, condition)
+
+
+def _active(bounds: tuple[Expr, ...], side: int) -> list[tuple[tuple[Expr, ...], Boolean]]:
+    """Each bound, and the condition that it is the first of the tightest."""
+    if not bounds:
+        return [((), sp.true)]
+    return [
+        ((bound,), sp.And(*(at_least_zero(side * (other - bound), j < k) for j, other in enumerate(bounds))))
+        for k, bound in enumerate(bounds)
+    ]
 
 
 def _extreme(kind: type, bounds: tuple[Expr, ...], default: Expr) -> Expr:
@@ -70,7 +88,7 @@ def is_whole(expr: Expr, integers: Set[Symbol], facts: Facts) -> bool:
 def ranges(region: Boolean, x: Symbol, integers: Set[Symbol], facts: Facts) -> list[Range]:
     """The disjoint ranges of x that make up `region`, less those that the facts show to be empty."""
     found = []
-    for option in _Solver(x, x in integers, facts).region(sp.to_nnf(region, simplify=False)):
+    for option in _Solver(x, integers, facts).region(sp.to_nnf(region, simplify=False)):
         stated = sp.And(*(part for part in option if not isinstance(part, _Bound)))
         if facts.refutes(stated):
             continue
@@ -85,14 +103,15 @@ def ranges(region: Boolean, x: Symbol, integers: Set[Symbol], facts: Facts) -> l
             positive(high - low, known, strict=x not in integers) for low, high in product(lowers, uppers)
         ]
         if (condition := simplified(sp.And(stated, *room), facts)) != sp.false:
-            found.append(Range(lowers, uppers, condition))
+            known = facts.given(condition)
+            found.append(Range(_tightest(lowers, -1, known), _tightest(uppers, 1, known), condition))
     return found
 
 
 def is_solvable(relation: Boolean, x: Symbol, facts: Facts) -> bool:
     """Whether `ranges` can turn the relation into bounds on x."""
     try:
-        _Solver(x, False, facts).region(relation)
+        _Solver(x, frozenset(), facts).region(relation)
     except UnavailableError:
         return False
     return True
@@ -106,7 +125,7 @@ def _rounded(bound: _Bound, integers: Set[Symbol], facts: Facts) -> _Bound:
     return _Bound(value - bound.side * bound.strict, bound.side, False)
 
 
-def _tightest(values: list[Expr], side: int, facts: Facts) -> tuple[Expr, ...]:
+def _tightest(values: Sequence[Expr], side: int, facts: Facts) -> tuple[Expr, ...]:
     kept = list(dict.fromkeys(values))
     for value in list(kept):
         if any(
@@ -124,7 +143,7 @@ def _both(*parts: _Options) -> _Options:
 @dataclass(frozen=True)
 class _Solver:
     x: Symbol
-    whole: bool
+    integers: Set[Symbol]
     facts: Facts
 
     def region(self, region: Boolean) -> _Options:
@@ -139,7 +158,7 @@ class _Solver:
                 option for k, part in enumerate(parts) for option in _both(self.region(part), *misses[:k])
             ]
         gap, nothing = region.lhs - region.rhs, sp.S.Zero
-        if isinstance(region, sp.Eq | sp.Ne) and not self.whole:
+        if isinstance(region, sp.Eq | sp.Ne) and self.x not in self.integers:
             # Single points have no length, so all that counts is whether the two sides are identical.
             parts = sp.Poly(gap, self.x).coeffs() if gap.is_polynomial(self.x) else [sp.S.One]
             same = sp.And(*(zero(part, self.facts) for part in parts))
@@ -191,7 +210,7 @@ class _Solver:
             return self.region((sp.And if isinstance(f, sp.Max) == (side == 1) else sp.Or)(*parts))
         if isinstance(f, sp.floor | sp.ceiling):
             upward = isinstance(f, sp.floor) == (side == 1)
-            last = _rounded(_Bound(c, side, strict), frozenset(), facts).value
+            last = _rounded(_Bound(c, side, strict), self.integers, facts).value
             return self.sided(f.args[0], last + side * upward, side, upward)
         if isinstance(f, sp.Abs):
             return self.size(f.args[0], c, sp.S.One, side, strict, signed=True)
@@ -201,6 +220,9 @@ class _Solver:
             return self.power(f.base, f.exp, c, side, strict)
         if (single := self.with_one_occurrence(f)) is not None:
             return self.sided(single, c, side, strict)
+        if (kink := first_kink(f, x)) is not None:
+            arms = [(self.region(where), f.xreplace({kink: value})) for value, where in branches(kink)]
+            return [option for where, g in arms for option in _both(where, self.sided(g, c, side, strict))]
         parts = [part for part in factors(side * (f - c)) if part != 1]
         if sum(part.has(x) for part in parts) > 1:
             return self.product(parts, strict)

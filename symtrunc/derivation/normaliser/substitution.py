@@ -10,11 +10,12 @@ from functools import cached_property
 import sympy as sp
 from sympy import Expr, Symbol
 
+from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.normaliser.conditions import defined, exponential
 from symtrunc.derivation.normaliser.terms import ONE, ZERO, Terms, joined, line, log_of, terms_of, varying
 from symtrunc.symbolic.facts import Facts
 
-_MOST_FORMS = 10
+_MOST_FORMS = 14
 _HYPERBOLIC = (sp.sinh, sp.cosh, sp.tanh)
 
 
@@ -58,6 +59,14 @@ class Integrand:
             return tuple(self.terms.get(function, ZERO) for function in functions)
         return None
 
+    def wave(self) -> tuple[Expr, Expr, Expr] | None:
+        """(a, b, ω), if the exponent is a·cos(ωx) + b·sin(ωx)."""
+        angles = {key.args[0] for key in self.terms if isinstance(key, sp.sin | sp.cos)}
+        if len(angles) != 1 or (parts := line(angle := angles.pop(), self.x)) is None:
+            return None
+        found = self.match(sp.cos(angle), sp.sin(angle))
+        return None if found is None else (found[0], found[1], parts[0])
+
     def changed(self, old: Expr, log_slope: Expr, ends: tuple[Expr, Expr]) -> Integrand:
         """The same total, with `old` put for x. `log_slope` is the log of the size of its derivative."""
         exponent = joined(self.terms)
@@ -100,6 +109,12 @@ class Integrand:
             return self._through_cosine()
         if self.inside.sign(x) != 1:
             return self.affine(-ONE, ZERO) if self.inside.sign(x) == -1 else None
+        if (
+            self.lower != 0
+            and facts.sign(self.lower) != 1
+            and not (inner.is_Pow and facts.sign(inner.exp) == 1)
+        ):
+            return None  # the lower end would be finite for some parameters and infinite for others
         if inner == sp.log(x):
             ends = self._ends(lambda e: -sp.oo if e == 0 else e if e.is_infinite else log_of(e, facts), 1)
             return self.changed(sp.exp(x), x, ends)
@@ -133,18 +148,37 @@ class Integrand:
             merged = self.terms[logs[0]] * sp.log(product.subs(power, x))
             yield form and replace(form, exponent=form.exponent + merged)
 
+    def _through_odds(self) -> Integrand | None:
+        """In (x - lower)/(upper - x), where the exponent holds the square of its log."""
+        x, lower, upper = self.x, self.lower, self.upper
+        if lower.is_infinite or upper.is_infinite or sp.log(x - lower) * sp.log(upper - x) not in self.terms:
+            return None
+        slope = log_of(upper - lower, self.facts) - 2 * sp.log(1 + x)
+        return self.changed((lower + upper * x) / (1 + x), slope, (ZERO, sp.oo))
+
+    def _through_any(self, inner: Expr) -> Integrand | None:
+        """In any monotone function whose derivative the integrand holds, so that no inverse is needed."""
+        x, new, slope = self.x, sp.Dummy(real=True), inner.diff(self.x)
+        if slope.has(sp.Derivative, sp.Subs, LogTotal) or not (sign := self.inside.sign(slope)):
+            return None
+        rest = terms_of(joined(self.terms) - log_of(sign * slope, self.inside, x), x, self.inside)
+        exponent, ends = joined(rest).subs(inner, new), self._ends(lambda end: inner.subs(x, end), sign)
+        if exponent.has(x) or any(end.has(sp.nan, sp.zoo, sp.AccumBounds) for end in ends):
+            return None
+        if any(end.has(sp.oo, -sp.oo) and not end.is_Atom for end in ends):
+            return None
+        return Integrand(exponent.xreplace({new: x}), x, *ends, self.facts)
+
     def _successors(self) -> Iterator[Integrand | None]:
-        x = self.x
-        if (half := self.folded()) is not None:
-            yield half
-            return
+        x, keys = self.x, list(sp.ordered(varying(self.terms)))
+        yield self.folded()
+        yield self._through_odds()
         yield from self._regrouped()
-        keys = list(sp.ordered(varying(self.terms)))
-        inners = [part for key in keys for part in _innermost(key, x)]
-        for inner in dict.fromkeys(inners):
-            yield self.through(inner)
+        yield from map(self.through, dict.fromkeys(part for key in keys for part in _innermost(key, x)))
         if (centre := self._centre()) not in (None, 0):
             yield self.affine(ONE, -centre)
+        inners = dict.fromkeys(key.args[0] if isinstance(key, sp.log) else key for key in keys)
+        yield from (self._through_any(inner) for inner in inners if not inner.is_polynomial(x))
 
     def _centre(self) -> Expr | None:
         """The point about which the polynomial part has no term of the second highest degree."""

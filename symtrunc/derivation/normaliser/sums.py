@@ -101,6 +101,8 @@ def _complete(f: Integrand) -> Expr | None:
         return None
     if not tops and not bottoms:
         return series.first + z
+    if (tops, bottoms) == ((1,), (2,)):
+        return series.first - series.rate + sp.log(sp.exp(z) - 1)
     if (tops, bottoms) == ((1, 1), (2,)):
         return series.first - series.rate + sp.log(-sp.log(1 - z))
     return None

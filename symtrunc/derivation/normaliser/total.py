@@ -15,16 +15,15 @@ from symtrunc.derivation.normaliser.bound import kept
 from symtrunc.derivation.normaliser.check import Piece, disagreement
 from symtrunc.derivation.normaliser.conditions import conjuncts, defined, restated, simplified
 from symtrunc.derivation.normaliser.convergence import convergence, singular_points
-from symtrunc.derivation.normaliser.joint import lattice_points, radial
+from symtrunc.derivation.normaliser.joint import lattice_points, radial, sheared
 from symtrunc.derivation.normaliser.kernels import log_integral
+from symtrunc.derivation.normaliser.kinks import KINKS, branches, first_kink
 from symtrunc.derivation.normaliser.region import Range, is_solvable, ranges
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.sums import log_of_terms, log_sum
-from symtrunc.derivation.normaliser.terms import ONE, joined, terms_of
+from symtrunc.derivation.normaliser.terms import joined, terms_of
 from symtrunc.errors import ConvergenceError, UnavailableError
 from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
-
-_KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Piecewise)
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,7 @@ def find_total(
     if domain == sp.false:
         return Total(sp.nan, sp.false, True)
     known, settled = facts.given(domain), all(part.settled for part in parts)
+    parts = [part for part in parts if part.converges != sp.false]
     if domain != real and (len(parts) > 1 or parts[0].value.has(sp.Max, sp.Min, sp.Piecewise)):
         parts = replace(search, facts=known).parts(exponent, variables, region)
     return Total(_tidied(_union(parts, known), known), domain, settled)
@@ -91,6 +91,7 @@ def _tidied(value: Expr, facts: Facts) -> Expr:
 def _opened(region: Boolean, continuous: Set[Symbol]) -> Boolean:
     """The region without its edge, which has no volume."""
     weak = [part for part in region.atoms(sp.Ge, sp.Le) if part.free_symbols & continuous]
+    weak = [part for part in weak if not part.has(*KINKS, sp.floor, sp.ceiling)]  # these may have a plateau
     return region.xreplace({part: at_least_zero(slack_of(part), strict=True) for part in weak})
 
 
@@ -139,9 +140,16 @@ class _Search:
     integers: frozenset[Symbol]
     constants: frozenset[Symbol]
     facts: Facts
+    outer: tuple[Symbol, ...] = ()
+    """The variables that are totalled later."""
 
     def given(self, *conditions: Boolean) -> _Search:
         return replace(self, facts=self.facts.given(*conditions))
+
+    def within(self, x: Symbol, variables: tuple[Symbol, ...], region: Boolean) -> _Search:
+        """For the total over x, at given values of the other variables."""
+        known = self.given(*(part for part in conjuncts(region) if not part.has(x)))
+        return replace(known, outer=tuple(y for y in variables if y != x))
 
     def parts(self, exponent: Expr, variables: tuple[Symbol, ...], region: Boolean) -> list[_Part]:
         """The total, over disjoint parts of the region."""
@@ -169,63 +177,51 @@ class _Search:
         ]
 
     def together(self, exponent: Expr, variables: tuple[Symbol, ...], region: Boolean) -> list[_Part]:
+        """The total over variables that do not separate, in the coordinates and order that keep least."""
         if self.integers.issuperset(variables) and (points := lattice_points(region, variables)) is not None:
             values = [exponent.xreplace(point) for point in points]
             return [_Part(log_of_terms(values, self.facts), sp.true, sp.true)] if points else []
         if self.integers.isdisjoint(variables) and (found := radial(exponent, variables, region, self.facts)):
             return self.along(found[0], variables[0], found[1])
-        attempts, failure = [], None
-        # With three or more variables only the innermost total is compared, which keeps the work polynomial.
-        order = variables[::-1]
-        if len(variables) > 2:
-            order = (next((x for x in order if self.is_easy(exponent, x, region)), order[0]),)
-        for x in order:
+        plans = [(exponent, x, region) for x in variables[::-1]]
+        if (shear := sheared(exponent, variables, region, self.integers)) is not None:
+            plans += [(shear[0], x, shear[2]) for x in variables if x != shear[1]]
+        if len(variables) > 2:  # comparing the innermost totals alone keeps the work polynomial
+            plans = [next((plan for plan in plans if self.is_easy(*plan, variables)), plans[0])]
+        attempts, failures = [], []
+        for plan in plans:
             try:
-                attempts.append(self.iterated(exponent, x, variables, region))
-            except UnavailableError as error:
-                failure = error
-                continue
-            if _cost(attempts[-1]) == (False, 0):
+                attempts.append(self.iterated(*plan, variables))
+            except (UnavailableError, ConvergenceError) as failure:
+                failures.append(failure)
+            if attempts and _cost(attempts[-1]) == (False, 0):
                 break
-        if failure and not attempts:
-            raise failure
+        if not attempts:
+            raise failures[0]
         return min(attempts, key=_cost)
 
-    def is_easy(self, exponent: Expr, x: Symbol, region: Boolean) -> bool:
-        outside = (part for part in conjuncts(region) if not part.has(x))
+    def is_easy(self, exponent: Expr, x: Symbol, region: Boolean, variables: tuple[Symbol, ...]) -> bool:
         try:
-            return _cost(self.given(*outside).along(exponent, x, region)) == (False, 0)
+            return _cost(self.within(x, variables, region).along(exponent, x, region)) == (False, 0)
         except UnavailableError:
             return False
 
     def iterated(
-        self, exponent: Expr, x: Symbol, variables: tuple[Symbol, ...], region: Boolean
+        self, exponent: Expr, x: Symbol, region: Boolean, variables: tuple[Symbol, ...]
     ) -> list[_Part]:
         """Total over x first."""
-        others, found = tuple(y for y in variables if y != x), []
-        outside = [part for part in conjuncts(region) if not part.has(x)]
-        for inner in self.given(*outside).along(exponent, x, region):
-            outer = sp.And(inner.nonempty, *outside)
-            converges = inner.converges
-            if converges.has(*others):
-                converges = simplified(
-                    negated(self.has_volume(outer & negated(converges), others)), self.facts
-                )
-            if converges == sp.false:
-                found.append(_Part(sp.nan, self.has_volume(outer, others), sp.false))
-                continue
-            if (
-                converges != sp.true
-                and len(converges.free_symbols)
-                and not self.facts.implies(self.has_volume(outer, others))
-            ):
-                found.append(_Part(sp.nan, self.has_volume(outer, others) & negated(converges), sp.false))
-            for part in self.given(converges).parts(inner.value, others, outer):
-                found.append(
-                    _Part(
-                        part.value, part.nonempty, part.converges & converges, part.settled and inner.settled
-                    )
-                )
+        inside, found = self.within(x, variables, region), []
+        others = inside.outer
+        for inner in inside.along(exponent, x, region):
+            outer = sp.And(inner.nonempty, *(part for part in conjuncts(region) if not part.has(x)))
+            # The inner total must converge at almost every value of the outer variables.
+            diverges = self.has_volume(outer & negated(inner.converges), others)
+            converges = simplified(negated(diverges), self.facts)
+            if converges != sp.true:
+                found.append(_Part(sp.nan, diverges, sp.false))
+            if inner.converges != sp.false and converges != sp.false:
+                for part in self.given(converges).parts(inner.value, others, outer):
+                    found.append(replace(part, settled=part.settled and inner.settled))
         return found
 
     def has_volume(self, region: Boolean, variables: Sequence[Symbol]) -> Boolean:
@@ -262,39 +258,25 @@ class _Search:
     def smooth_stretches(
         self, exponent: Expr, x: Symbol, region: Boolean
     ) -> Iterator[tuple[Integrand, Range]]:
-        """Split the region at each kink of the exponent."""
+        """Split the region at each kink of the exponent, and of a limit that moves with an outer variable."""
         for span in ranges(region, x, self.integers, self.facts):
-            f = Integrand(
-                exponent, x, span.lower, span.upper, self.facts.given(span.condition), x in self.integers
-            )
-            smooth = joined(f.terms) if not exponent.has(*_KINKS) else exponent
-            kinks = [
-                k
-                for k in sp.ordered(smooth.atoms(*_KINKS))
-                if x in k.free_symbols and k.free_symbols <= smooth.free_symbols
-            ]
-            if not kinks:
-                yield f, span
-                continue
+            known = self.facts.given(span.condition)
+            f = Integrand(exponent, x, span.lower, span.upper, known, x in self.integers)
+            smooth = exponent if exponent.has(*KINKS) else joined(f.terms)
             within = sp.And(span.condition, *(x >= e for e in span.lowers), *(x <= e for e in span.uppers))
-            for value, condition in _branches(kinks[0]):
-                yield from self.smooth_stretches(smooth.xreplace({kinks[0]: value}), x, within & condition)
-
-
-def _branches(kink: Expr) -> Iterator[tuple[Expr, Boolean]]:
-    """Each formula of a kinked function, and where it alone applies."""
-    first = kink.args[0]
-    if isinstance(kink, sp.Abs):
-        yield from ((first, first >= 0), (-first, first < 0))
-    elif isinstance(kink, sp.sign):
-        yield from ((ONE, first > 0), (-ONE, first < 0), (sp.S.Zero, sp.Eq(first, 0)))
-    elif isinstance(kink, sp.Piecewise):
-        for k, (value, condition) in enumerate(kink.args):
-            yield value, sp.And(condition, *(negated(earlier) for _, earlier in kink.args[:k]))
-    else:
-        rest = kink.func(*kink.args[1:])
-        wins = first >= rest if isinstance(kink, sp.Max) else first <= rest
-        yield from ((first, wins), (rest, negated(wins)))
+            if (kink := first_kink(smooth, x)) is not None:
+                for value, condition in branches(kink):
+                    yield from self.smooth_stretches(smooth.xreplace({kink: value}), x, within & condition)
+            elif any(
+                len(ends) > 1 and sp.Tuple(*ends).has(*self.outer) for ends in (span.lowers, span.uppers)
+            ):
+                for part in span.by_active_bounds(self.facts):
+                    yield (
+                        replace(f, lower=part.lower, upper=part.upper, facts=known.given(part.condition)),
+                        part,
+                    )
+            else:
+                yield f, span
 
 
 def _linked(variables: tuple[Symbol, ...], parts: Sequence[sp.Basic]) -> tuple[Symbol, ...]:
