@@ -77,7 +77,7 @@ def branches(kink: Expr) -> list[tuple[Expr, Boolean]]:
 
 
 def _without(kink: Expr, relation: Relational, sign: Sign) -> Boolean:
-    cases = [(relation.xreplace({kink: value}), where) for value, where in branches(kink)]
+    cases = [(_replaced(relation, kink, value), where) for value, where in branches(kink)]
     if isinstance(kink, (sp.Abs, sp.Max, sp.Min)) and not isinstance(relation, sp.Eq):
         marker = sp.Dummy(real=True)
         slope = excess(relation).xreplace({kink: marker}).diff(marker)
@@ -86,6 +86,11 @@ def _without(kink: Expr, relation: Relational, sign: Sign) -> Boolean:
             every = (direction > 0) != isinstance(kink, sp.Min)
             return (sp.And if every else sp.Or)(*(case for case, _ in cases))
     return sp.Or(*(sp.And(case, where) for case, where in cases))
+
+
+def _replaced(relation: Relational, kink: Expr, value: Expr) -> Boolean:
+    sides = [side.xreplace({kink: value}) for side in relation.args]
+    return sp.false if any(side.has(sp.nan, sp.zoo, sp.I) for side in sides) else relation.func(*sides)
 
 
 def _union(candidates: Iterable[list[Relational]]) -> Pieces:

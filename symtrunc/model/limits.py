@@ -25,7 +25,8 @@ MAX_PARAMETERS = 12
 MAX_COORDINATES = 16
 MAX_PIECES = 64
 
-_FACTORIALS = (sp.factorial, sp.gamma, sp.loggamma, sp.beta, sp.binomial)
+_LARGEST_ARGUMENT = dict.fromkeys((sp.factorial, sp.gamma, sp.loggamma, sp.beta, sp.binomial), MAX_EXPONENT)
+_LARGEST_ARGUMENT |= dict.fromkeys((sp.besseli, sp.besselk), MAX_DEGREE)
 
 
 def require_at_most(count: float, limit: int, what: str) -> None:
@@ -39,10 +40,15 @@ def build(head: Any, *arguments: Any) -> Any:
         _check_power(*arguments)
     elif head is sp.exp:
         _check_power(sp.E, *arguments)
-    elif head in _FACTORIALS and (head is not sp.binomial or _counts_terms(*arguments)):
+    elif head is sp.binomial and not arguments[0].is_Rational:
+        # Of a top such as pi, SymPy would multiply out the whole falling factorial.
+        return head(*arguments, evaluate=not arguments[0].is_number)
+    elif head in _LARGEST_ARGUMENT and (head is not sp.binomial or arguments[1].is_number):
         for argument in arguments:
-            if argument.is_Rational:
-                require_at_most(abs(argument), MAX_EXPONENT, f"A number given to {head} is too large")
+            if argument.is_number and argument.is_real:
+                require_at_most(
+                    abs(argument), _LARGEST_ARGUMENT[head], f"A number given to {head} is too large"
+                )
     result = head(*arguments)
     if isinstance(result, Expr):
         _check_numbers(result)
@@ -83,10 +89,6 @@ def expanded_terms(expression: Basic) -> int:
         terms = math.comb(counts[0] + power - 1, power)
     require_at_most(terms, MAX_TERMS, "An expression has too many terms once multiplied out")
     return terms
-
-
-def _counts_terms(top: Expr, bottom: Expr) -> bool:
-    return bool(top.is_number and bottom.is_number)
 
 
 def _rational_term(expression: Expr) -> Expr:

@@ -98,7 +98,7 @@ def _attempt(
         bounds[symbol], point[symbol] = [value, value], value
         try:
             left = [relation.xreplace(rounded({symbol: sp.Rational(value)})) for relation in curved]
-        except (TypeError, ValueError):  # SymPy refuses to order what is not real
+        except (TypeError, ValueError, ArithmeticError):  # SymPy refuses to order what is not real
             return None
         if sp.false in left:
             return None
@@ -174,5 +174,5 @@ def lattice(condition: Boolean, symbols: Sequence[Symbol], most: int) -> list[Po
 def _holds(condition: Boolean, point: Point) -> bool:
     try:
         return condition.xreplace(point) is sp.true
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, ArithmeticError):
         return False

@@ -43,7 +43,7 @@ OVERSIZED = [
     {"H0": "(a + k + log(a) + 1)**99 <= 0"},
     {"H0": " and ".join(f"(a < {i} or a*k > {i})" for i in range(40))},
     {"H0": " + ".join(f"abs(a - {i})" for i in range(40)) + " <= 1"},
-    {"assume": "9**k > 0", "k": "1e300"},
+    {"assume": "9**k > 2", "k": "1e300"},
     {"k": "1e999999999"},
     {"k": "9" * 5000},
     {"k": "[" * 5000},
