@@ -249,11 +249,25 @@ class Kernel:
 
     @cached_property
     def _attainable(self) -> Any:
-        return self.binder.bind(self.derivation.statistics.attainable)
+        """The attainable statistics, without the conditions that follow from the others."""
+        kept = list(sp.And.make_args(self.binder.bind(self.derivation.statistics.attainable)))
+        for condition in sorted(kept, key=lambda part: (-sp.count_ops(part), sp.default_sort_key(part))):
+            others = [other for other in kept if other != condition]
+            # A log or a root says something only where the others keep it real.
+            if all(
+                part.lhs.is_polynomial() and part.rhs.is_polynomial()
+                for other in kept
+                for part in other.atoms(sp.Rel)
+            ):
+                kept = others if self._assumed.given(*others).implies(condition) else kept
+        return sp.And(*kept)
 
     @cached_property
     def _facts(self) -> Facts:
-        return self._assumed.given(self._attainable, sp.Gt(self.derivation.statistics.n, 0, evaluate=False))
+        statistics = self.derivation.statistics
+        return self._assumed.given(
+            self.binder.bind(statistics.attainable), sp.Gt(statistics.n, 0, evaluate=False)
+        )
 
     @cached_property
     def _exact_maxima(self) -> frozenset[Symbol]:

@@ -59,15 +59,17 @@ class Evaluation:
         nothing = graph.join(graph.nan, graph.nan)
         usable = graph.every([self.valid, self.feasible(0)])
         bounded = graph.apply("not", graph.some([self.degenerate, self._peak_is(0, graph.inf)]))
-        pair = []
+        finite, unbounded = [], []
         for index, gaps in enumerate(self.formulas.gaps, start=1):
             gap = graph.apply("max", self.first(index, gaps, self.value), graph.zero)
-            if_unbounded = graph.choose(self._is_empty(index), graph.inf, graph.nan)
-            value = graph.choose(bounded, graph.apply("*", self.n, gap), if_unbounded)
-            pair.append(
-                graph.named(f"log_lr{index - 1}", graph.choose(self.feasible(index), value, graph.inf))
+            total = gap if gap is graph.zero else graph.apply("*", self.n, gap)
+            finite.append(
+                graph.named(f"log_lr{index - 1}", graph.choose(self.feasible(index), total, graph.inf))
             )
-        return graph.choose(usable, graph.choose(self._is_empty(0), nothing, graph.join(*pair)), nothing)
+            allowed = graph.every([self.feasible(index), graph.apply("not", self._is_empty(index))])
+            unbounded.append(graph.choose(allowed, graph.nan, graph.inf))
+        pair = graph.choose(bounded, graph.join(*finite), graph.join(*unbounded))
+        return graph.choose(usable, graph.choose(self._is_empty(0), nothing, pair), nothing)
 
     def fault(self) -> Value:
         """Return the Status that explains a NaN in log_lr."""

@@ -10,6 +10,9 @@ from typing import Any
 
 from symtrunc.kernel import nodes
 from symtrunc.kernel.nodes import Function, Type
+from symtrunc.kernel.work import Work, iterates
+
+_COSTLY = 100  # operations
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +30,6 @@ class Value:
     bit: int
     below: int
     certain: int
-    has_call: bool
 
 
 class Graph:
@@ -36,6 +38,9 @@ class Graph:
     def __init__(self) -> None:
         self.values: dict[tuple[Any, ...], Value] = {}
         self.names: dict[Value, str] = {}
+        self.costly = 0  # the calls that are worth a guard
+        self.iterating = 0  # those of them that loop
+        self._work = Work()
         self.zero, self.one = self.number(0), self.number(1)
         self.true, self.false = self.leaf(nodes.TRUE), self.leaf(nodes.FALSE)
         self.nan, self.inf = self.leaf(nodes.NAN), self.leaf(nodes.INF)
@@ -58,6 +63,8 @@ class Graph:
         match operator:
             case "+" | "*" | "min" | "max" if len(operands) == 1:
                 return first
+            case "min" | "max" if first is last:
+                return first
             case "+" | "-" if last is self.zero:
                 return first
             case "+" if first is self.zero:
@@ -76,16 +83,24 @@ class Graph:
                 return self.number(-first.detail.value if operator == "neg" else abs(first.detail.value))
             case "abs" if first.operator in ("neg", "abs"):
                 return self.apply("abs", first.operands[0])
+            case "abs" if first.operator == "*" and first.operands[0] is first.operands[1]:
+                return first
+            case "isfinite" if first.operator == "neg":
+                return self.apply("isfinite", first.operands[0])
             case "not" if first in (self.true, self.false):
                 return self.false if first is self.true else self.true
         result = nodes.apply(operator, *(nodes.Variable("", operand.types[0]) for operand in operands))
         return self._make(operator, operands, None, (result.type,))
 
     def every(self, conditions: Iterable[Value]) -> Value:
-        return reduce(lambda left, right: self.choose(left, right, self.false), conditions, self.true)
+        return reduce(
+            lambda left, right: self.choose(left, right, self.false), dict.fromkeys(conditions), self.true
+        )
 
     def some(self, conditions: Iterable[Value]) -> Value:
-        return reduce(lambda left, right: self.choose(left, self.true, right), conditions, self.false)
+        return reduce(
+            lambda left, right: self.choose(left, self.true, right), dict.fromkeys(conditions), self.false
+        )
 
     def choose(self, condition: Value, then: Value, otherwise: Value) -> Value:
         if condition is self.true or then is otherwise:
@@ -96,9 +111,10 @@ class Graph:
             return condition
         if then is self.true and otherwise is condition:
             return condition
-        if otherwise is self.false and not then.has_call:
+        cheap = not (then.below | otherwise.below) & self.costly & ~condition.certain
+        if otherwise is self.false and cheap:
             return self.apply("and", condition, then)
-        if then is self.true and not otherwise.has_call:
+        if then is self.true and cheap:
             return self.apply("or", condition, otherwise)
         if condition.operator == "not":
             return self.choose(condition.operands[0], otherwise, then)
@@ -109,7 +125,10 @@ class Graph:
         return reduce(lambda rest, case: self.choose(case[0], case[1], rest), reversed(cases), default)
 
     def call(self, function: Function, *arguments: Value) -> Value:
-        return self._make("call", arguments, function, function.results)
+        call = self._make("call", arguments, function, function.results)
+        self.iterating |= call.bit * iterates(function)
+        self.costly |= self.iterating | call.bit * (self._work.of(function) > _COSTLY)
+        return call
 
     def join(self, *parts: Value) -> Value:
         if len(parts) == 1:
@@ -138,7 +157,7 @@ class Graph:
                 return self.false
             if value.operator == "choice" and known(value.operands[0]):
                 return self.choose(value.operands[0], *map(visit, value.operands[1:]))
-            return self.some(dict.fromkeys(map(visit, value.operands)))
+            return self.some(map(visit, value.operands))
 
         return visit(root)
 
@@ -154,6 +173,5 @@ class Graph:
             if operator == "choice":
                 condition, then, otherwise = operands
                 certain = bit | condition.certain | (then.certain & otherwise.certain)
-            has_call = operator == "call" or any(operand.has_call for operand in operands)
-            self.values[key] = Value(operator, operands, detail, types, bit, below, certain, has_call)
+            self.values[key] = Value(operator, operands, detail, types, bit, below, certain)
         return self.values[key]

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from symtrunc.kernel import nodes
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.nodes import Assign, Expression, Function, If, Return, Statement, Variable
-from symtrunc.kernel.work import iterates
 
 _LONGEST_EXPRESSION = 16  # nodes: about one line of printed code
 
@@ -31,9 +30,7 @@ def schedule(
 ) -> Function:
     """Return the Function that computes `result` from `parameters`, which are leaves."""
     variables = tuple(parameter.detail for parameter in parameters)
-    costly = [
-        value for value in graph.members(result.below) if value.operator == "call" and iterates(value.detail)
-    ]
+    costly = graph.members(result.below & graph.iterating)
     writer = _Writer(graph, variables, [result])
     body = writer.body(result, {})
     if any(writer.written[call] > 1 for call in costly):

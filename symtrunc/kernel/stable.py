@@ -120,13 +120,16 @@ def pair_terms(total: Expr) -> Expr:
     return sp.Add(*terms)
 
 
+def _sums_in(product: Expr) -> list[Expr]:
+    return [primitive(part)[1] for part in sp.Mul.make_args(product) if part.is_Add and not part.is_number]
+
+
 def small_factor(term: Expr) -> Expr | None:
     """Return the sum whose zero is that of a log in this term, if there is one."""
     for factor in sp.Mul.make_args(term):
         if isinstance(factor, sp.log | XLogY) and not factor.args[-1].is_number:
-            excess = ratio(factor.args[-1]).excess
-            sums = [part for part in sp.Mul.make_args(excess) if part.is_Add and not part.is_number]
-            return primitive(sums[0])[1] if len(sums) == 1 else None
+            sums = _sums_in(ratio(factor.args[-1]).excess)
+            return sums[0] if len(sums) == 1 else None
     return None
 
 
@@ -155,11 +158,13 @@ def is_backward_stable(terms: tuple[Expr, ...]) -> bool:
     if not curved:
         return True
     if len(curved) == 1:
-        # Each other term is an input of its own, and together they are as large as the curved one.
-        return all(term.free_symbols - curved[0].free_symbols for term in terms if is_linear(term))
+        # With an input of its own among the other terms, they are together as large as the curved one.
+        inputs = [term for term in terms if is_linear(term) and not term.is_number]
+        if inputs and not curved[0].has(*sp.Add(*inputs).free_symbols):
+            return True
     shared = next(filter(None, map(small_factor, terms)), None)
     return shared is not None and all(
-        small_factor(term) == shared or shared in sp.Mul.make_args(term) for term in terms
+        small_factor(term) == shared or shared in _sums_in(term) for term in terms
     )
 
 

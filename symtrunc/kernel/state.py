@@ -42,10 +42,11 @@ class Slot:
 
 @dataclass(frozen=True)
 class Layout:
-    """The slots of a state, n first, and each statistic and spread as an expression in them."""
+    """The slots of a state, n first, and the means of its sums, and each statistic and spread in terms of those."""
 
     slots: tuple[Slot, ...]
     definitions: Mapping[Symbol, Expr]
+    means: Mapping[Symbol, Expr]
 
     @property
     def symbols(self) -> tuple[Symbol, ...]:
@@ -53,7 +54,7 @@ class Layout:
 
     def inputs(self, graph: Graph, values: Mapping[Symbol, Value], any_precision: bool) -> Inputs:
         lows = {slot.symbol: values[slot.low] for slot in self.slots if slot.low is not None}
-        return Inputs(graph, values, lows, self.definitions, any_precision)
+        return Inputs(graph, values, lows, {**self.means, **self.definitions}, any_precision)
 
     def empty(self, graph: Graph) -> dict[Symbol, Value]:
         lowest = {slot.symbol: graph.apply("neg", graph.inf) for slot in self.slots if slot.kind == "max"}
@@ -114,6 +115,13 @@ def lay_out(statistics: Statistics, Y: tuple[Expr, ...], T: tuple[Expr, ...], wi
         slots.append(Slot(symbol, Dummy(f"{symbol.name}_low") if low and wide else None, term, kind))
         return symbol
 
+    means = {}
+
+    def mean(suffix: str, term: Expr) -> Symbol:
+        symbol = Dummy(f"mean{suffix}", real=True)
+        means[symbol] = keep(Dummy(f"sum{suffix}", real=True), term, "sum", True) / n
+        return symbol
+
     pairs = sorted(
         {(min(a, b), max(a, b)) for spread in statistics.spreads for _, a, b in spread.covariances}
     )
@@ -123,17 +131,15 @@ def lay_out(statistics: Statistics, Y: tuple[Expr, ...], T: tuple[Expr, ...], wi
         if any(j in pair for pair in pairs):
             centre = keep(Dummy(f"centre{j + 1}", real=True), y, "first", False)
         deviations[j] = y - centre
-        shifts[j] = keep(Dummy(f"sum{j + 1}", real=True), deviations[j], "sum", True) / n
+        shifts[j] = mean(f"{j + 1}", deviations[j])
         definitions[s] = centre + shifts[j]
     covariances = {}
     for a, b in pairs:
-        products = keep(
-            Dummy(f"products{a + 1}_{b + 1}", real=True), deviations[a] * deviations[b], "sum", True
-        )
-        covariances[a, b] = covariances[b, a] = products / n - shifts[a] * shifts[b]
+        products = mean(f"{a + 1}_{b + 1}", deviations[a] * deviations[b])
+        covariances[a, b] = covariances[b, a] = products - shifts[a] * shifts[b]
     for spread in statistics.spreads:
         centred = sp.Add(*(weight * covariances[a, b] for weight, a, b in spread.covariances))
         definitions[spread.symbol] = centred if spread.covariances else spread.definition
     for m, t in zip(statistics.m, T, strict=True):
         keep(m, t, "max", not is_exact(t))
-    return Layout(tuple(slots), definitions)
+    return Layout(tuple(slots), definitions, means)

@@ -74,6 +74,8 @@ class Tolerance:
         varying = stable.split_constant(miss, sp.Add)[1]
         if miss.has(sp.oo, -sp.oo) or varying in self.exact or -varying in self.exact:
             return None
+        if miss.as_coeff_Mul()[1].is_Symbol and not miss.has(*self.definitions):
+            return None  # rounding keeps a sign
         allowed = Slack(self.unit * sensitivity(miss, self.definitions), evaluate=False)
         return sp.Le(sp.Abs(miss, evaluate=False) if equality else miss, allowed, evaluate=False)
 

@@ -16,7 +16,6 @@ from symtrunc.errors import UnavailableError
 from symtrunc.kernel import nodes, stable
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.invoke import Invoke
-from symtrunc.kernel.work import iterates
 from symtrunc.symbolic.facts import Facts, negated
 
 EPSILON = sp.Dummy("epsilon", positive=True)
@@ -101,11 +100,9 @@ class Translator:
     def _failed(self, test: Value) -> Value:
         """Say whether a test reads the NaN of a solver that failed, which must not just pass for false."""
         graph = self.graph
-        inside = graph.members(test.below) if test.has_call else []
-        calls = [value for value in inside if value.operator == "call" and iterates(value.detail)]
         return graph.some(
             graph.every([graph.reaches(test, result, lambda _: True), graph.apply("isnan", result)])
-            for call in calls
+            for call in graph.members(test.below & graph.iterating)
             for result in graph.split(call)
             if result.bit & test.below and result.types == ("real",)
         )
@@ -267,7 +264,7 @@ class Translator:
             return graph.choose(*parts)
         if isinstance(condition, sp.Not):
             return graph.apply("not", *parts)
-        parts.sort(key=lambda part: part.has_call)
+        parts.sort(key=lambda part: bool(part.below & graph.costly))
         return graph.every(parts) if isinstance(condition, sp.And) else graph.some(parts)
 
     def _relation(self, operator: str, left: Expr, right: Expr, facts: Facts) -> Value:
