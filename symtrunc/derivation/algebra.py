@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import Expr
 
 from symtrunc.derivation.integrals import LogTotal
-from symtrunc.symbolic.factoring import factored, factorise, gathered, is_opaque, size
+from symtrunc.symbolic.factoring import factored, factorise, gathered, generators, is_opaque, size
 from symtrunc.symbolic.facts import Facts
 
 _SEPARATE = (sp.log, sp.loggamma)
@@ -38,6 +38,8 @@ def _log(argument: Expr, facts: Facts) -> Expr:
             terms += [power * count * sp.log(prime) for prime, count in primes.items()]
         elif base == sp.E:
             terms.append(power * exponent)
+        elif isinstance(w := factor.as_coeff_Mul()[1], sp.LambertW):
+            terms.append(power * (_log(w.args[0] * factor / w, facts) - w))
         elif isinstance(factor, sp.gamma):
             terms.append(power * sp.loggamma(factor.args[0]))
         elif exponent != 1 and facts.nonnegative(base):
@@ -66,6 +68,10 @@ def _exp(argument: Expr) -> Expr:
     terms = terms_of(argument)
     powers = [term.args[0] ** weight for term, weight in terms.items() if isinstance(term, sp.log)]
     rest = sp.Add(*(weight * term for term, weight in terms.items() if not isinstance(term, sp.log)))
+    for w in (each for each in generators(rest) if isinstance(each, sp.LambertW)):
+        if (power := sp.expand_mul(rest).coeff(w)).is_Integer:
+            powers.append((w.args[0] / w) ** power)
+            rest = factored(rest - power * w)
     return sp.Mul(*powers) * sp.exp(rest)
 
 
@@ -111,6 +117,8 @@ def _inside(expr: Expr, facts: Facts) -> Expr:
         return _log(arguments[0], facts)
     if isinstance(expr, sp.exp):
         return _exp(arguments[0])
+    if isinstance(expr, sp.LambertW | sp.atan2):
+        return expr.func(*arguments, evaluate=False)
     if isinstance(expr, sp.Abs) and (sign := facts.weak_sign(arguments[0])):
         return sign * arguments[0]
     if isinstance(expr, sp.Max | sp.Min):
@@ -146,7 +154,7 @@ def _linear_parts(expr: Expr) -> dict[Expr, Expr]:
         if len(carriers) == 1:
             carrier, parts = carriers[0]
             rest = sp.Mul(*(factor for factor in expr.args if factor != carrier))
-            if not rest.has(*_SEPARATE):
+            if not any(isinstance(each, _SEPARATE) for each in generators(rest)):
                 return {key: rest * weight for key, weight in parts.items()}
     return {sp.S.One: expr}
 

@@ -8,11 +8,22 @@ from dataclasses import replace
 from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.charts import go_natural
 from symtrunc.derivation.elimination import find_stationary, follow_trend, round_peak, use_equality
+from symtrunc.derivation.geometry import align_angle, share_scale
 from symtrunc.derivation.roots import is_natural, search, solve_concave
 from symtrunc.derivation.tasks import Candidate, Declined, Task
 
-RULES = (use_equality, follow_trend, find_stationary, round_peak, solve_concave, go_natural)
-MOST_TASKS = 250
+RULES = (
+    use_equality,
+    follow_trend,
+    align_angle,
+    find_stationary,
+    round_peak,
+    solve_concave,
+    go_natural,
+    share_scale,
+)
+# The prover's work for one piece, past which what is left of it goes to a search.
+MOST_WORK = 200_000
 
 
 def _finished(task: Task) -> Candidate:
@@ -21,18 +32,20 @@ def _finished(task: Task) -> Candidate:
 
 
 def _attempt(task: Task, most_searched: int) -> list[Candidate]:
-    budget = iter(range(MOST_TASKS))
+    work = task.known.work
+    limit = work.spent + MOST_WORK
 
     def solve(task: Task) -> list[Candidate]:
         if not task.unknowns:
             return [_finished(task)]
-        if next(budget, None) is not None:
+        if work.spent < limit:
             for rule in RULES:
                 with suppress(Declined):
                     return rule(replace(task, concave=True) if is_natural(task) else task, solve)
         return search(task, most_searched)
 
-    return solve(task)
+    # A change of scale is worth its cost only while a closed form is still in reach.
+    return solve(replace(task, rescaled=most_searched > 0))
 
 
 def candidates(task: Task) -> list[Candidate]:

@@ -10,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import terms_of, tidy
 from symtrunc.derivation.cases import shortened
-from symtrunc.derivation.implicit import Peak, Root
+from symtrunc.derivation.implicit import Optimisation, Peak, Root
 from symtrunc.derivation.integrals import LogIntegral
 from symtrunc.derivation.setting import Setting
 from symtrunc.derivation.tasks import Candidate
@@ -37,18 +37,20 @@ def _vanishing(value: Expr, always: Facts, generic: Facts) -> Iterator[Expr]:
 
 def _exposed(found: Candidate, slack: Expr, setting: Setting, facts: Facts) -> Boolean:
     """Return where a root can run off along the outward normal of the hull's face at slack = 0."""
-    roots = sorted(found.value.atoms(Peak), key=str)
-    if len(roots) != 1:
+    problems = found.value.atoms(Optimisation)
+    if len(problems) != 1:
         return sp.false
-    problem = roots[0].optimisation
+    (problem,) = problems
     unknowns = {Root(problem, k): unknown for k, unknown in enumerate(problem.unknowns)}
+    # Rounding a root to a whole number does not change the direction in which it runs off.
+    unknowns |= {whole(root): z for root, z in unknowns.items() for whole in (sp.floor, sp.ceiling)}
     eta = sp.Matrix([tidy(each.xreplace(found.point).xreplace(unknowns), facts) for each in setting.family.Y])
     definitions = {spread.symbol: spread.definition for spread in setting.hull.spreads}
     normal = sp.Matrix([-slack.xreplace(definitions).diff(mean) for mean in setting.statistics.s])
     jacobian = eta.jacobian(problem.unknowns).applyfunc(lambda entry: tidy(entry, facts))
     if not problem.concave or jacobian.has(*problem.unknowns):
         return sp.false
-    steps = sp.symbols(f"step:{len(unknowns)}", cls=sp.Dummy)
+    steps = sp.symbols(f"step:{len(problem.unknowns)}", cls=sp.Dummy)
     solutions = sp.linsolve((jacobian, normal), *steps)
     if not solutions:
         return sp.false

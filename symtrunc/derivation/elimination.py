@@ -6,7 +6,6 @@ follows every such branch that it cannot refute, so the candidates that come bac
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,6 +15,7 @@ from sympy import Expr, Symbol
 from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.faces import ends, may_escape, may_reach, rest_on
 from symtrunc.derivation.integrals import OverRange
+from symtrunc.derivation.lambert import as_mixed
 from symtrunc.derivation.projection import is_whole
 from symtrunc.derivation.results import Step
 from symtrunc.derivation.solving import (
@@ -124,31 +124,48 @@ def follow_trend(task: Task, solve: Solver) -> list[Candidate]:
     raise Declined
 
 
-def _local_maxima(slope: Expr, unknown: Symbol, facts: Facts, last: bool) -> Iterator[Zero | None]:
-    """Yield each zero of the slope at which it may fall, and None for a factor that cannot be solved."""
-    _, factors = factorise(slope)
-    moving = [factor for factor, power in factors if factor.has(unknown) and power % 2]
-    for factor in moving:
-        found = as_polynomial(factor, unknown)
-        rest = slope / factor if len(factors) > 1 else tidy(slope / factor, facts)
+def _falling_roots(factor: Expr, rest: Expr, unknown: Symbol, facts: Facts) -> list[Zero] | None:
+    """Return where rest · factor may fall through 0, for a factor that is quadratic in some function."""
+    found = as_polynomial(factor, unknown)
+    if found is None:
+        return None
+    carrier, parts = found
+    if len(parts) == 5 and parts[1] == parts[3] == 0:
+        carrier, parts = carrier**2, parts[::2]
+    if len(parts) != 3:
+        return None
+    rising = facts.sign(rest * carrier.diff(unknown))
+    zeros = []
+    for sign in [rising] if rising else [1, -1]:
+        root = falling_root([sign * part for part in parts], facts)
+        zero = root and preimage(carrier, root.value, unknown, facts)
+        if root is None or zero is None:
+            return None
+        zeros.append(Zero(zero.value, root.needs + zero.needs))
+    return zeros
+
+
+def _local_maxima(task: Task, slope: Expr, unknown: Symbol) -> list[Zero]:
+    """Return each zero of the slope at which it may fall."""
+    facts, zeros = task.domain, []
+    # Anything but a plain zero would make the other unknowns' equations too hard.
+    last = not slope.has(*(each for each in task.unknowns if each != unknown))
+    for factor, power in factorise(slope)[1]:
+        if not factor.has(unknown) or power % 2 == 0:
+            continue
+        rest = tidy(slope / factor, facts)
         if zero := zero_of(factor, unknown, facts):
-            yield Zero(
-                zero.value, (*zero.needs, (-rest * factor.diff(unknown)).xreplace({unknown: zero.value}))
-            )
-        elif found and last and len(found[1]) == 3:
-            carrier, parts = found
-            rising = facts.sign(rest * carrier.diff(unknown))
-            for sign in [rising] if rising else [1, -1]:
-                root = falling_root([sign * part for part in parts], facts)
-                zero = root and preimage(carrier, root.value, unknown, facts)
-                yield root and zero and Zero(zero.value, root.needs + zero.needs)
-        elif found and last and len(found[1]) == 5 and found[1][1] == found[1][3] == 0:
-            sign = facts.sign(rest * found[0] * found[0].diff(unknown))
-            root = falling_root([sign * part for part in found[1][::2]], facts) if sign else None
-            zero = root and preimage(sp.Pow(found[0], 2), root.value, unknown, facts)
-            yield root and zero and Zero(zero.value, root.needs + zero.needs)
-        else:
-            yield None
+            bend = (-rest * factor.diff(unknown)).xreplace({unknown: zero.value})
+            zeros.append(Zero(zero.value, (*zero.needs, bend)))
+            continue
+        found = _falling_roots(factor, rest, unknown, facts) if last else None
+        if found is None and last and (mixed := as_mixed(factor, unknown, facts)):
+            limits = (zero_of(each.slack, unknown, facts) for each in task.on(unknown, "edge"))
+            found = mixed.zeros([each.value for each in limits if each], facts)
+        if found is None:
+            raise Declined
+        zeros += found
+    return zeros
 
 
 def _always_inside(task: Task, unknown: Symbol, slope: Expr) -> bool:
@@ -172,14 +189,15 @@ def _at_stationary_point(
     step = Step("ℓ is stationary in {0} at {1}", (unknown, zero.value))
     # With no other unknown left, a peak that is sure to lie inside the domain needs no test of that.
     settled = set()
+    moved = {each.source for each in task.on(unknown, "edge")} | set(needs)
     if sure and not smaller.unknowns:
-        moved = {each.source for each in task.on(unknown, "edge")} | set(needs)
         settled = {each.slack for each in smaller.of_kind("edge") if each.source in moved}
     return [
         replace(
             found.extended({unknown: zero.value}, step),
             conditions=tuple(each for each in found.conditions if each not in settled),
             best_on_face=found.best_on_face and sure,
+            multipliers=None if moved & found.active else found.multipliers,
         )
         for found in solve(smaller)
     ]
@@ -195,16 +213,17 @@ def find_stationary(task: Task, solve: Solver) -> list[Candidate]:
         usable, key=lambda each: (not is_affine(usable[each], (each,)), size(usable[each]))
     ):
         slope = usable[unknown]
-        last = not slope.has(*(each for each in task.unknowns if each != unknown))
-        with suppress(Declined):
-            zeros = list(_local_maxima(slope, unknown, task.domain, last))
-            if None in zeros:
-                continue
+        try:
+            zeros = _local_maxima(task, slope, unknown)
             sure = len(zeros) == 1 and _always_inside(task, unknown, slope)
             candidates = []
-            for zero in filter(None, zeros):
+            for zero in zeros:
                 candidates += _at_stationary_point(task, unknown, zero, sure, solve)
             return candidates + ends(task, unknown, slope, (-1, 1), solve)
+        except Declined:
+            # No other order does better than to start with an unknown that is free and enters as a square.
+            if is_affine(slope, (unknown,)) and not task.on(unknown, "bound", "edge", "check"):
+                raise
     raise Declined
 
 
@@ -219,18 +238,14 @@ def round_peak(task: Task, solve: Solver) -> list[Candidate]:
             raise Declined
         if found.active & {each.source for each in task.of_kind("edge")}:
             continue
-        peak = found.point[unknown]
-        for whole in [peak] if found.active else [sp.floor(peak), sp.ceiling(peak)]:
-            value = tidy(task.objective.xreplace({unknown: whole}), task.known)
-            step = Step("{0} is whole, so {0} = {1}", (unknown, whole))
-            candidates.append(
-                replace(
-                    found,
-                    point={unknown: whole},
-                    value=value,
-                    best_on_face=bool(found.active),
-                    multipliers=None,
-                    steps=(*found.steps, step),
-                )
-            )
-    return candidates
+        candidates.append(found if found.active else _rounded(task, unknown, found))
+    return [replace(each, multipliers=None) for each in candidates]
+
+
+def _rounded(task: Task, unknown: Symbol, found: Candidate) -> Candidate:
+    down, up = sp.floor(found.point[unknown]), sp.ceiling(found.point[unknown])
+    below, above = (task.objective.xreplace({unknown: each}) for each in (down, up))
+    best = sp.Piecewise((down, sp.Ge(below, above, evaluate=False)), (up, True))
+    step = Step("{0} is whole, so it is the better of {1} and {2}", (unknown, down, up))
+    value = sp.Max(below, above, evaluate=False)
+    return replace(found, point={unknown: best}, value=value, steps=(*found.steps, step))

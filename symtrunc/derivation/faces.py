@@ -9,7 +9,9 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import is_undefined, tidy
+from symtrunc.derivation.geometry import on_sphere
 from symtrunc.derivation.integrals import OverRange
+from symtrunc.derivation.lambert import as_mixed
 from symtrunc.derivation.projection import is_whole
 from symtrunc.derivation.results import Step
 from symtrunc.derivation.solving import Zero, as_polynomial, falling_root, is_affine, moving_part, zero_of
@@ -51,6 +53,13 @@ def _solutions(task: Task, slack: Expr, first: Symbol | None) -> tuple[Symbol, l
     raise Declined
 
 
+def _has_pole(task: Task, zero: Zero) -> bool:
+    """Whether the solution may jump to infinity inside the domain of the other unknowns."""
+    facts = task.domain.given(*(at_least_zero(need, strict=True) for need in zero.needs))
+    poles = (factor for factor, power in factorise(zero.value)[1] if power < 0 and factor.has(*task.unknowns))
+    return not all(map(facts.sign, poles))
+
+
 def _whole_zero(task: Task, constraint: Constraint, unknown: Symbol, value: Expr) -> Expr:
     if unknown not in task.whole or is_whole(value, task.whole):
         return value
@@ -62,13 +71,15 @@ def _whole_zero(task: Task, constraint: Constraint, unknown: Symbol, value: Expr
 
 def _with_multiplier(task: Task, constraint: Constraint, unknown: Symbol, found: Candidate) -> Candidate:
     """Add the constraint's Lagrange multiplier, and for a bound the condition that it is not negative."""
-    if found.multipliers is None or unknown in task.whole or constraint.kind == "edge":
+    if found.multipliers is None or unknown in task.whole:
+        return replace(found, multipliers=None)
+    if not found.multipliers.keys() <= {each.source for each in task.constraints}:
         return replace(found, multipliers=None)
     pull = task.objective.diff(unknown)
     pull += sum(
         found.multipliers[each.source] * each.slack.diff(unknown)
         for each in task.constraints
-        if each.source in found.multipliers and each.kind != "edge"
+        if each.source in found.multipliers
     )
     multiplier = (-pull / constraint.slack.diff(unknown)).xreplace(found.point)
     if is_undefined(multiplier):
@@ -86,7 +97,11 @@ def rest_on(
     """Return the candidates at which the constraint holds with equality."""
     if constraint.kind != "edge" and task.facts.sign(constraint.slack) == 1:
         return []
+    with suppress(Declined):
+        return on_sphere(task, constraint, solve)
     unknown, zeros = _solutions(task, constraint.slack, first)
+    if any(_has_pole(task, zero) for zero in zeros):
+        raise Declined
     candidates = []
     for zero in zeros:
         value = _whole_zero(task, constraint, unknown, zero.value)
@@ -112,7 +127,8 @@ def _far_value(expr: Expr, unknown: Symbol, side: int, facts: Facts) -> Expr | N
         return expr
     found = as_polynomial(expr, unknown)
     if found is None:
-        return None
+        mixed = as_mixed(expr, unknown, facts)
+        return mixed and mixed.limit(side * sp.oo, -side, facts)
     carrier, parts = found
     rising = facts.sign(side * carrier.diff(unknown))
     if not rising or not all(is_affine(arg, (unknown,)) for arg in carrier.args):
@@ -152,6 +168,9 @@ def _near_value(expr: Expr, unknown: Symbol, end: Expr, inward: int, facts: Fact
     if found and found[0].is_Pow and tidy(found[0].base.subs(unknown, end), facts) == 0:
         growth = facts.sign(found[0].exp)
         return None if growth is None else found[1][0 if growth > 0 else -1]
+    mixed = None if found else as_mixed(expr, unknown, facts)
+    if mixed and (dominant := mixed.limit(end, inward, facts)) is not None:
+        return dominant
     for _ in range(MOST_DERIVATIVES):
         value = tidy(expr.xreplace({unknown: end}), facts)
         if value != 0:

@@ -11,7 +11,7 @@ from sympy import Expr, Symbol
 from symtrunc.derivation.algebra import terms_of
 from symtrunc.derivation.faces import rest_on
 from symtrunc.derivation.implicit import Optimisation, Peak, Root
-from symtrunc.derivation.integrals import OverRange
+from symtrunc.derivation.integrals import LogTotal, OverRange
 from symtrunc.derivation.projection import Inequality, eliminate, inner_point, irredundant
 from symtrunc.derivation.results import Step
 from symtrunc.derivation.solving import bound_on, is_affine
@@ -25,17 +25,23 @@ def is_natural(task: Task) -> bool:
     return not task.profiled and fixed and all(is_affine(each, task.unknowns) for each in task.natural)
 
 
+def _is_concave_term(task: Task, weight: Expr, term: Expr) -> bool:
+    """Whether it is a log of something affine, or less the log of a total whose exponent is affine."""
+    if weight.has(*task.unknowns) or not isinstance(term, sp.log | LogTotal):
+        return False
+    fixed = not any(limit.has(*task.unknowns) for limit in term.args[2:])
+    sign = 1 if isinstance(term, sp.log) else -1
+    return fixed and is_affine(term.args[0], task.unknowns) and task.known.nonnegative(sign * weight)
+
+
 def _is_concave(task: Task) -> bool:
     if task.concave or is_natural(task):
         return True
     unknowns = task.unknowns
-    if any(part.has(*unknowns) for part in task.objective.atoms(OverRange, sp.floor, sp.ceiling)):
+    terms = terms_of(task.objective).items()
+    rest = sp.Add(*(weight * term for term, weight in terms if not _is_concave_term(task, weight, term)))
+    if any(part.has(*unknowns) for part in rest.atoms(OverRange, sp.floor, sp.ceiling)):
         return False
-    rest = sp.S.Zero
-    for term, weight in terms_of(task.objective).items():
-        logarithmic = isinstance(term, sp.log) and not weight.has(*unknowns)
-        if not (logarithmic and is_affine(term.args[0], unknowns) and task.known.nonnegative(weight)):
-            rest += weight * term
     if is_affine(rest, unknowns):
         return True
     if len(unknowns) == 1:

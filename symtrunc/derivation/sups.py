@@ -19,9 +19,11 @@ from symtrunc.derivation.results import Case, Supremum
 from symtrunc.derivation.setting import Setting
 from symtrunc.derivation.tasks import Task
 from symtrunc.derivation.writing import written
+from symtrunc.symbolic.factoring import size
 from symtrunc.symbolic.facts import at_least_zero, negated
 
 MOST_FLAT_CASES = 8
+LARGEST_SHORTENED = 50
 
 
 class Sup:
@@ -91,6 +93,8 @@ def _gap_of_piecewise(overall: Sup, tested: Sup) -> tuple[tuple[Expr, Boolean], 
     """Leave the gap as a difference of two case lists, where pairing the cases would give too many."""
     pairs = list(zip(tested.entries, tested.result.cases, strict=True))
     inside = sp.Or(*(case.condition for entry, case in pairs if entry.payload.outright))
+    if size(inside) <= LARGEST_SHORTENED:
+        inside = shortened(inside, tested.ordering.facts)
     outside = [case for entry, case in pairs if not entry.payload.outright]
     first, second = (
         sp.Piecewise(*((case.value, case.condition) for case in cases))

@@ -92,6 +92,7 @@ class Task:
     known: Facts
     profiled: bool = False
     concave: bool = False
+    rescaled: bool = False
 
     def of_kind(self, *kinds: str) -> list[Constraint]:
         return [each for each in self.constraints if each.kind in kinds]
@@ -121,7 +122,13 @@ class Task:
         ]
         if any(is_undefined(each.slack) for each in moved):
             raise Declined
-        return [each for each in moved + added if each.slack != 0 and each.relation != sp.true]
+        needed = [each for each in moved + added if each.slack != 0 and each.relation != sp.true]
+        signs = self.known.given(*(each.relation for each in needed if each in self.of_kind("edge")))
+        return [
+            each
+            for each in needed
+            if each in self.constraints or each.kind != "edge" or signs.sign(each.slack) != 1
+        ]
 
     def at(self, values: Mapping[Symbol, Expr], needs: Iterable[Expr] = ()) -> Task | None:
         """Return the task with those unknowns eliminated, or None where that is infeasible."""

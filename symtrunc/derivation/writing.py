@@ -36,7 +36,7 @@ def _in_terms_of(weight: Expr, units: list[Expr]) -> dict[Expr, Expr] | None:
 def _ratio(powers: dict[Expr, Expr]) -> tuple[Expr, Expr]:
     """Return (scale, argument) with Σ power · log(base) = scale · log(argument) and whole powers inside."""
     moving = [power for base, power in powers.items() if not base.is_number] or [sp.S.One]
-    scale = sp.Rational(gcd(*(p.p for p in moving)), lcm(*(p.q for p in moving)))
+    scale = sp.Rational(gcd(*(p.p for p in moving)), lcm(*(p.q for p in powers.values())))
     if all(power < 0 for power in moving):
         scale = -scale
     number = sp.Mul(*(base ** (power / scale) for base, power in powers.items() if base.is_number))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import sympy as sp
@@ -14,6 +15,9 @@ from symtrunc.symbolic.factoring import coefficients, factorise, gathered, gener
 from symtrunc.symbolic.lemmas import INCREASING, Lemmas, own_bounds, sort_key
 
 MOST_SPLITS = 64
+MOST_QUADRATIC_TERMS = 4
+# Rows handed to certificates, after which a prover keeps to linear reasoning: some seconds' worth.
+MOST_WORK = 1_500_000
 LARGEST_SQUARED = 60
 LARGEST_REDUCED = 300
 
@@ -51,6 +55,13 @@ class UndecidedSign(Exception):
         self.expr, self.zero_is_positive = expr, zero_is_positive
 
 
+@dataclass
+class Work:
+    """The effort that a prover and all that descend from it have spent."""
+
+    spent: int = 0
+
+
 class Facts:
     """What is known, as any and/or of relations between real expressions.
 
@@ -59,6 +70,7 @@ class Facts:
 
     def __init__(self, *conditions: Boolean, valued: Iterable[Expr] = ()) -> None:
         self.valued = frozenset(valued)
+        self.work = Work()
         self.conditions: tuple[Boolean, ...] = ()
         self._rows: dict[Row, None] = {}
         self._choices: tuple[Boolean, ...] = ()
@@ -173,13 +185,18 @@ class Facts:
                     return weight
                 if self.sign(excess) == -1:
                     return plain
+        if len(functions) == 1 and isinstance(functions[0], sp.exp):
+            parts = coefficients(factor, functions[0])
+            sign = self.sign(parts[-1])
+            if len(parts) == 2 and sign and self.sign(parts[0]) == -sign:
+                exponent = functions[0].args[0]
+                if not (parts[0] + parts[1]).free_symbols & exponent.free_symbols:
+                    return sign * (exponent + sp.log(sign * parts[1]) - sp.log(-sign * parts[0]))
         terms = [term.as_coeff_Mul() for term in sp.Add.make_args(factor)]
         if len(terms) == 2 and terms[0][0] == -terms[1][0]:
             (weight, first), (_, second) = terms
             if first.func == second.func and first.func in INCREASING:
                 return weight * (first.args[0] - second.args[0])
-            if first == 1 and isinstance(second, sp.exp):
-                return -weight * second.args[0]
         if all(isinstance(term, sp.log) and weight.is_Integer and abs(weight) < 4 for weight, term in terms):
             return sp.Mul(*(term.args[0] ** weight for weight, term in terms)) - 1
         return None
@@ -196,13 +213,32 @@ class Facts:
                 squares = [p for p in gathered(sp.expand_mul(slack)).atoms(sp.Pow) if p.exp == 2]
                 rows += [row(square, False) for square in sorted(squares, key=sort_key)]
             self._proofs[key] = self._contradict(rows, deep) or (
-                deep and self._proved_termwise(slack, strict)
+                deep and self._proved_by_parts(slack, strict)
             )
         return self._proofs[key]
 
-    def _proved_termwise(self, slack: Expr, strict: bool) -> bool:
-        if row(slack, strict).degree < 3 or not slack.is_Add:
+    def _proved_by_parts(self, slack: Expr, strict: bool) -> bool:
+        if row(slack, strict).degree < 3 or not slack.is_Add or self.work.spent > MOST_WORK:
             return False
+        return self._proved_termwise(slack, strict) or self._proved_as_quadratic(slack, strict)
+
+    def _proved_as_quadratic(self, slack: Expr, strict: bool) -> bool:
+        """Use the discriminant where the slack is convex in a symbol, and the symbol's bounds where concave."""
+        if len(slack.args) > MOST_QUADRATIC_TERMS:
+            return False
+        slack = sp.expand_mul(slack)
+        for symbol in sorted(generators(slack), key=sort_key):
+            parts = coefficients(slack, symbol)
+            if not symbol.is_Symbol or len(parts) > 3 or any(part.has(symbol) for part in parts):
+                continue
+            if len(parts) == 3 and parts[1] != 0 and self._proves(parts[2], True):
+                return self._proves(sp.expand_mul(4 * parts[0] * parts[2] - parts[1] ** 2), strict)
+            bounded = all(self._proves(1 + sign * symbol, False, deep=False) for sign in (1, -1))
+            if bounded and len(parts) == 3 and parts[1] == 0 and self.nonnegative(-parts[2]):
+                return self._proves(parts[0] + parts[2], strict)
+        return False
+
+    def _proved_termwise(self, slack: Expr, strict: bool) -> bool:
         terms = sp.Add.make_args(gathered(sp.expand_mul(slack)))
         if len(terms) < 2 or not all(map(self.nonnegative, terms)):
             return False
@@ -212,12 +248,14 @@ class Facts:
         rows = [*more, *self._rows]
         atoms = sorted(self._atoms.union(*(each.atoms for each in more)), key=sort_key)
         rows += [bound for atom in atoms for bound in own_bounds(atom)]
+        self.work.spent += len(rows)
         if contradictory(rows):
             return True
-        if not deep:
+        if not deep or self.work.spent > MOST_WORK:
             return False
         lemmas = self._lemmas.about(atoms, rows)
         lemmas += products(dict.fromkeys(rows + lemmas))
+        self.work.spent += 4 * len(lemmas)
         return bool(lemmas) and contradictory(rows + lemmas)
 
     @cached_property
@@ -246,6 +284,7 @@ class Facts:
 
     def _copy(self) -> Facts:
         copy = Facts(valued=self.valued)
+        copy.work = self.work
         copy.conditions, copy._rows, copy._choices = self.conditions, dict(self._rows), self._choices
         return copy
 

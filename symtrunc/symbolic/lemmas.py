@@ -95,15 +95,20 @@ class Lemmas:
             for level in (0, 1, 2):
                 if known := self._sign(atom.args[0] - level):
                     yield row(known[0] * (atom - level) - int(known == (away, True)), False)
+        elif isinstance(atom, sp.LambertW):
+            yield from self._alike(atom.args[0], atom)
+            yield row((atom + 1) * (-1 if atom.args[1:] == (-1,) else 1), False)
+        elif isinstance(atom, sp.polygamma) and atom.args[0] == 1 and self._positive(atom.args[1]):
+            yield from (row(atom, True), row(atom * atom.args[1] - 1, True))
         elif isinstance(atom, sp.gamma | sp.beta | sp.factorial) and self._positive(*atom.args):
             yield row(atom, True)
 
     def _pair(self, first: Expr, second: Expr) -> Iterator[Row]:
         if first.func == second.func and first.func in INCREASING:
             yield from self._alike(first.args[0] - second.args[0], first - second)
-        elif first.is_Pow and second.is_Pow and first.exp == second.exp:
-            if self._positive(first.base, second.base, first.exp):
-                yield from self._alike(first.base - second.base, first - second)
+        alike = first.is_Pow and second.is_Pow and first.exp == second.exp
+        if alike and self._positive(first.base, second.base, first.exp):
+            yield from self._alike(first.base - second.base, first - second)
 
     def _monomial(self, monomial: Monomial) -> Iterator[Row]:
         if sum(power for _, power in monomial) < 2:
