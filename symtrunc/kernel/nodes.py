@@ -229,8 +229,8 @@ def zero(kind: Type) -> Number:
 def apply(operator: str, *operands: Expression) -> Expression:
     """Return a type-checked `Operation`. More than two operands associate to the left.
 
-    Besides the operators listed above there are "/", "float" (of an int), "int" (of a finite real, towards 0),
-    and "//" and "%" (of ints that are not negative).
+    Besides the operators listed above there are "/", "float" (of an int), "int" (of a finite real, rounding
+    towards 0), and "//" and "%" (of ints that are not negative).
     """
     if operator in _BINARY and len(operands) > 2:
         return apply(operator, apply(operator, *operands[:-1]), operands[-1])

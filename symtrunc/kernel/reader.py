@@ -165,7 +165,7 @@ def _connect(word: str, values: Iterator[Any]) -> Any:
 
 
 class _Reader:
-    """A value here is a node, an `Array`, a `Table`, a list of values, or a Python object fixed in advance."""
+    """A value here is a node, an `Array`, a `Table`, a list of values, or a fixed Python object."""
 
     def __init__(self, routine: Routine[..., Any], fixed: dict[str, Any]) -> None:
         self.routine = routine

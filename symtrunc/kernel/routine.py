@@ -23,13 +23,13 @@ fixed at compile time: ints, flags, numbers, tables, None, or callees (a `Functi
 `functools.partial(a_routine, name=value)`). An `if` on them keeps one branch. Results follow the annotation:
 float, int, bool or a tuple of those; with any other annotation every result is real.
 
-Statements: assignment (tuples, one starred name, `+=`, `x[:] = ...`), `if`, `for i in range(...)` with a fixed
-step, `break`, `continue`, `return`. A variable keeps the type of its first value, so write `total = 0.0`. A
-loop's counter cannot be read after the loop. A sequence assigned to a name is copied into an array of that
+Statements: assignment (tuples, one starred name, `+=`, `x[:] = ...`), `if`, `for i in range(...)` with a
+fixed step, `break`, `continue`, `return`. A variable keeps the type of its first value: write `total = 0.0`.
+A loop's counter cannot be read after the loop. A sequence assigned to a name is copied into an array of that
 name, whose size never changes.
 
-Expressions: arithmetic (ints turn into reals where needed; `floor` and `ceil` give reals), comparisons, `and`,
-`or`, `not`, `a if c else b`, `float(i)`, `int(x)`, `len`, `sum`, `any`, `all`, calls, fixed slices, and
+Expressions: arithmetic (ints turn into reals where needed; `floor` and `ceil` give reals), comparisons,
+`and`, `or`, `not`, `a if c else b`, `float(i)`, `int(x)`, `len`, `sum`, `any`, `all`, calls, fixed slices and
 comprehensions over fixed ranges or sequences (unrolled). A pack takes fixed indices only; `list(pack)` takes
 any. Module-level names may be numbers (a float means its shortest decimal; use Fraction for more digits),
 flat tuples of numbers (tables) and callees. `math.pi`, `inf`, `nan` and `EPSILON` are those of the working

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from symtrunc.kernel.nodes import (
@@ -94,47 +94,47 @@ def _sweep_loop(loop: Loop, after: Live) -> tuple[Loop, Live]:
         carried |= needed
 
 
-def reads_first(block: Sequence[Statement], variable: Variable) -> bool | None:
-    """True if some path reads the variable before writing it; False if every path writes it or leaves."""
-    for statement in block:
-        match statement:
-            case Assign(targets):
-                if variable in _inputs(statement):
-                    return True
-                if variable in targets:
-                    return False
-            case If(condition, then, otherwise):
-                arms = reads_first(then, variable), reads_first(otherwise, variable)
-                if variable in mentioned([condition]) or any(arms):
-                    return True
-                if arms == (False, False):
-                    return False
-            case Loop(_, start, stop, body):
-                if variable in mentioned([start, stop]) or reads_first(body, variable):
-                    return True
-            case _:
-                return variable in mentioned([statement])
-    return None
+def read_unset(block: Block) -> set[Variable | Array]:
+    """Return what some path through the block reads before the block has written it."""
+    found: set[Variable | Array] = set()
+
+    def follow(block: Block, written: set[Variable | Element]) -> set[Variable | Element]:
+        written = set(written)
+        for statement in block:
+            match statement:
+                case Assign(targets):
+                    found.update(v for v in _inputs(statement) if v not in written)
+                    written.update(targets)
+                case If(condition, then, otherwise):
+                    found.update(v for v in mentioned([condition]) if v not in written)
+                    first, second = follow(then, written), follow(otherwise, written)
+                    written = second if ends(then) else first if ends(otherwise) else first & second
+                case Loop(counter, start, stop, body):
+                    found.update(v for v in mentioned([start, stop]) if v not in written)
+                    follow(body, written | {counter})
+                case _:
+                    found.update(v for v in mentioned([statement]) if v not in written)
+        return written
+
+    follow(block, set())
+    return found
 
 
-def is_rewritten(block: Sequence[Statement], variable: Variable) -> bool:
-    """Say whether some path writes the variable twice."""
-    return _writes(block, variable, 0)[0]
+def rewritten(block: Block) -> set[Variable]:
+    """Return the variables that some path through the block writes twice."""
+    found: set[Variable] = set()
 
+    def follow(block: Block, written: set[Variable]) -> set[Variable]:
+        written = set(written)
+        for statement in block:
+            if isinstance(statement, If):
+                arms = statement.then, statement.otherwise
+                written = set().union(*(follow(arm, written) for arm in arms))
+            else:
+                targets = assigned([statement])
+                found.update(targets if isinstance(statement, Loop) else written.intersection(targets))
+                written = set() if isinstance(statement, Return | Jump) else written.union(targets)
+        return written
 
-def _writes(block: Sequence[Statement], variable: Variable, count: int) -> tuple[bool, int]:
-    """Return whether a path writes twice, and the most writes on a path that has not returned."""
-    for statement in block:
-        twice = False
-        match statement:
-            case Assign(targets):
-                count += variable in targets
-            case If(_, then, otherwise):
-                arms = [(arm, *_writes(arm, variable, count)) for arm in (then, otherwise)]
-                twice = any(again for _, again, _ in arms)
-                count = max(0 if ends(arm) and isinstance(arm[-1], Return) else n for arm, _, n in arms)
-            case Loop(body=body):
-                twice = variable in assigned(body)
-        if twice or count > 1:
-            return True, count
-    return False, count
+    follow(block, set())
+    return found

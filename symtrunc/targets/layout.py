@@ -19,11 +19,11 @@ def harmless(text: str) -> str:
     return re.sub(r"\?(?=\?)", "? ", text) + "." * text.endswith("\\")
 
 
-def paragraph(text: str) -> list[str]:
+def paragraph(text: str, width: int = WIDTH - 4) -> list[str]:
     """Return harmless lines of a comment. Indented text keeps its indentation and hangs."""
     text = harmless(text)
     hanging = " " * (len(text) - len(text.lstrip()) + 4) if text.startswith(" ") else ""
-    lines = textwrap.wrap(text, WIDTH - 4, subsequent_indent=hanging, break_on_hyphens=False)
+    lines = textwrap.wrap(text, width, subsequent_indent=hanging, break_on_hyphens=False)
     return [harmless(line) for line in lines] or [""]
 
 
@@ -41,7 +41,7 @@ def fold(line: str, continuation: str, outside_brackets: str = "") -> list[str]:
             break
         fitting = [place for place in places if place < WIDTH - 3] or places[:1]
         late = [place for place in fitting if place > WIDTH // 2] or fitting[-1:]
-        place = min(reversed(late), key=lambda place: depths[min(place, WIDTH)])
+        place = min(reversed(late), key=lambda place: (depths[min(place, WIDTH)], line[place - 1] != ","))
         depth += sum((c in "([") - (c in ")]") for c in line[:place])
         lines.append(line[:place] + continuation + outside_brackets * (depth == 0))
         line = margin + line[place:].lstrip()

@@ -251,6 +251,10 @@ class Printer(ABC):
             return self.spell("not") + self.text(node.operands[0], Binding.ATOM), Binding.NOT
         return self.infix(node.operator, node.operands)
 
+    def chains(self, binding: Binding, left: Expression) -> bool:
+        """Say whether a left operand that binds as tightly as its operator can do without brackets."""
+        return binding in (Binding.SUM, Binding.PRODUCT)
+
     def infix(self, operator: str, operands: Sequence[Expression]) -> Text:
         binding = _INFIX[operator]
         left, right = operands
@@ -260,7 +264,7 @@ class Printer(ABC):
                 self.text(side, binding + (not s)) for side, s in zip(operands, same, strict=True)
             )
         else:
-            first = self.text(left, binding + (binding not in (Binding.SUM, Binding.PRODUCT)))
+            first = self.text(left, binding + (not self.chains(binding, left)))
             second = self.text(right, binding + 1)
         if second.startswith("-") and binding > Binding.COMPARISON:
             second = f"({second})"

@@ -10,6 +10,7 @@ from itertools import count
 from symtrunc.errors import UnavailableError
 from symtrunc.kernel import nodes
 from symtrunc.kernel.nodes import (
+    Array,
     Assign,
     Block,
     Call,
@@ -24,12 +25,14 @@ from symtrunc.kernel.nodes import (
     Return,
     Select,
     Statement,
+    Table,
     Variable,
     apply,
     walk,
 )
 from symtrunc.targets.fills import Fills
 from symtrunc.targets.flow import assigned, drop_dead_stores, mentioned
+from symtrunc.targets.printer import last_value
 from symtrunc.targets.runtime import load
 
 
@@ -89,6 +92,7 @@ class _Body:
         self.rewriter = rewriter
         self.fills = {operator: fill for operator, fill in rewriter.fills.items() if fill != function}
         self.serial = count()
+        self.ends: dict[Variable, list[int]] = {}  # the literal bounds of each counter's latest loop
 
     def block(self, block: Block) -> Block:
         out: list[Statement] = []
@@ -114,10 +118,12 @@ class _Body:
                 out.append(Return(tuple(self.expression(value, out) for value in values)))
             case If(condition, then, otherwise):
                 out += self.branch(self.expression(condition, out), then, otherwise)
-            case Loop(_, start, stop, body):
+            case Loop(counter, start, stop, body):
                 start, stop = self.expression(start, out), self.expression(stop, out)
                 if set(mentioned([stop])).intersection(assigned(body)):  # C reads the bound on every pass
                     stop = self.held("last", stop, out)
+                bounds = start, last_value(statement)
+                self.ends[counter] = [int(bound.value) for bound in bounds if isinstance(bound, Number)]
                 out.append(replace(statement, start=start, stop=stop, body=self.block(body)))
             case _:
                 out.append(statement)
@@ -133,7 +139,19 @@ class _Body:
         return variable
 
     def element(self, node: Element, out: list[Statement]) -> Element:
-        return Element(node.array, self.expression(node.index, out))
+        index = self.expression(node.index, out)
+        if self.rewriter.eager and self.seems_astray(index, node.array):
+            index = self.held("place", index, out)
+        return Element(node.array, index)
+
+    def seems_astray(self, index: Expression, array: Array | Table) -> bool:
+        """Say whether an index leaves its array at an end of its loop. gfortran warns, whatever guards it."""
+        match mentioned([index]):
+            case [Variable() as counter] if counter in self.ends:
+                at = load(Function("index", (counter,), ("int",), (Return((index,)),)))
+                size = array.size if isinstance(array, Array) else len(array.values)
+                return not all(0 <= at(end) < size for end in self.ends[counter])
+        return False
 
     def expression(self, node: Expression, out: list[Statement]) -> Expression:
         eager = self.rewriter.eager

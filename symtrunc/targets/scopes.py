@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from abc import abstractmethod
 
-from symtrunc.kernel.nodes import Array, Assign, Block, Function, If, Loop, Statement, Variable, walk
-from symtrunc.targets.flow import is_rewritten, mentioned, reads_first
+from symtrunc.kernel.nodes import Array, Assign, Block, Function, If, Loop, Variable, walk
+from symtrunc.targets.flow import mentioned, read_unset, rewritten
 from symtrunc.targets.printer import Binding
 from symtrunc.targets.target import Target
 
@@ -27,34 +27,30 @@ class ScopedTarget(Target):
 
     def block(self, block: Block) -> list[str]:
         outer, lines = set(self.declared), []
+        unset, mutable = read_unset(block), rewritten(block)
         mentions = [mentioned([statement]) for statement in block]
         last_use = {variable: i for i, variables in enumerate(mentions) for variable in variables}
         for i, statement in enumerate(block):
             counters = {node.counter for node in walk([statement]) if isinstance(node, Loop)}
-            new = [v for v in mentions[i] if isinstance(v, Variable) and v not in self.declared]
-            lifetimes = {v: block[i : last_use[v] + 1] for v in new if v not in counters}
-            lines += self.introduce(statement, lifetimes)
+            new = [
+                v
+                for v in mentions[i]
+                if isinstance(v, Variable) and v not in self.declared and v not in counters
+            ]
+            if isinstance(statement, If | Loop):  # what lives inside it alone is declared there
+                new = [variable for variable in new if variable in unset or last_use[variable] > i]
+            self.declared.update(new)
+            if isinstance(statement, Assign) and tuple(new) == statement.targets and unset.isdisjoint(new):
+                lines += self.initialise(statement, [variable in mutable for variable in new])
+                continue
+            for variable in new:
+                lines += self.declare(variable, variable in unset or variable in mutable, variable in unset)
+            counter = {statement.counter} if isinstance(statement, Loop) else set()
+            self.declared |= counter
+            lines += self.statement(statement)
+            self.declared -= counter
         self.declared = outer
         return self.indent(lines)
-
-    def introduce(self, statement: Statement, lifetimes: dict[Variable, Block]) -> list[str]:
-        """Print a statement, given the statements over which each of its new variables is used."""
-        unset = {variable for variable, life in lifetimes.items() if reads_first(life, variable)}
-        if isinstance(statement, Assign) and not unset and tuple(lifetimes) == statement.targets:
-            self.declared.update(lifetimes)
-            return self.initialise(statement, [is_rewritten(life, v) for v, life in lifetimes.items()])
-        lines = []
-        for variable, life in lifetimes.items():
-            if variable in unset or len(life) > 1 or not isinstance(statement, If | Loop):
-                self.declared.add(variable)
-                lines += self.declare(
-                    variable, variable in unset or is_rewritten(life, variable), variable in unset
-                )
-        counter = {statement.counter} if isinstance(statement, Loop) else set()
-        self.declared |= counter
-        lines += self.statement(statement)
-        self.declared -= counter
-        return lines
 
     def counting(self, loop: Loop) -> str:
         """Return the three clauses of a C-like `for`."""

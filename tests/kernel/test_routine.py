@@ -138,7 +138,7 @@ def leaky(x: float) -> float:
     return x + i
 
 
-@routine
+@routine  # noqa: RET503
 def open_ended(x: float) -> float:
     if x > 0:
         return x

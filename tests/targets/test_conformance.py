@@ -37,7 +37,8 @@ PROBLEMS = [
 ]
 TOLERANCE = {"closed-form": 1e-10, "implicit": 1e-8, "numeric": 1e-8}
 TITLE = (
-    "\"\"\"''' coding: rot13 */ /* ??/\nerror\r\nerror\u2028error\u2029error\x85error\x0cerror\x00\x1a\u202e\n"
+    "\"\"\"''' coding: rot13 */ /* ??/\n"
+    "error\r\nerror\u2028error\u2029error\x85error\x0cerror\x00\x1a\u202e\n"
     "%{\n#=\n%}\n" + "x" * 90 + "\\ " + "y" * 88 + '??/ \\N \\u Größe "\\'
 )
 

@@ -53,9 +53,15 @@ class Toolchain:
         module = self.module(target)
         if name == "usage":
             (rows,) = values
-            size = {"n": len(rows), "w": len(rows[0]), "shape": f"[{len(rows[0])}]" * (len(rows[0]) > 1)}
-            flat = self.listed(x for row in rows for x in row)
-            return self.usage.format(code=self.example(target), data=self.data(rows), flat=flat, **size)
+            n, width = len(rows), len(rows[0])
+            return self.usage.format(
+                code=self.example(target),
+                data=self.data(rows),
+                columns=self.listed(row[j] for j in range(width) for row in rows),
+                n=n,
+                shape=f"[{width}]" * (width > 1),
+                extents=f"{n}, {width}" if width > 1 else n,
+            )
         if name == "init":
             return self.init.format(m=module, a=self.listed(values), comma=", " * bool(values))
         entry = next(entry for entry in target.entries if entry.name == name)
@@ -63,11 +69,14 @@ class Toolchain:
         arguments = self.arguments(entry, values)
         return template.format(m=module, f=name, camel=camel(name), a=arguments, k=entry.size)
 
-    def run(self, jobs, folder):
-        """Return, for each job, the printed line of each step: a decision, or a list of floats."""
+    def require(self):
         for tool in self.tools:
             if not shutil.which(tool):
                 (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
+
+    def run(self, jobs, folder):
+        """Return, for each job, the printed line of each step: a decision, or a list of floats."""
+        self.require()
         targets = [TARGETS[self.language](interface) for interface, _ in jobs]
         for target in targets:
             (folder / f"{target.title}{target.suffix}").write_text(target.source(), encoding="utf-8")
@@ -165,16 +174,12 @@ end program"""
     plain = "print '(*(es26.17e3))', {m}_{f}({a})"
     single = "print *, {m}_{f}({a})"
     usage = (
-        "block\nreal(kind(1d0)), parameter :: rows({n}, {w}) = transpose(reshape([{flat}], [{w}, {n}]))\n"
-        "real(kind(1d0)), parameter :: data RANK{w} :: \nblock\n{code}\nprint *, decision\nend block\nend block"
+        "block\nreal(kind(1d0)), parameter :: data({extents}) = reshape([{columns}], [{extents}])\n"
+        "block\n{code}\nprint *, decision\nend block\nend block"
     )
 
     def literal(self, x):
         return f"{x:.17e}".replace("e", "d") if math.isfinite(x) else super().literal(x)
-
-    def finished(self, program):
-        program = program.replace("data RANK1 ::", "data(*) = rows(:, 1)")
-        return re.sub(r"data RANK\d+ ::", "data(*, *) = rows", program)
 
     def commands(self, files):
         strict = ["-std=f2008", "-O1", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fcheck=bounds"]

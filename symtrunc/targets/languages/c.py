@@ -17,6 +17,18 @@ from symtrunc.targets.scopes import ScopedTarget
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, separated, words
 
 TYPES = {"real": "double", "int": "int", "bool": "bool"}
+STRICT_ROUNDING = """// The sums rely on IEEE rounding, operation by operation.
+#ifdef __FAST_MATH__
+#error "Compile this file without -ffast-math."
+#elif defined(__GNUC__) && !defined(__clang__)
+#pragma GCC push_options
+#pragma GCC optimize("fp-contract=off")
+#else
+#pragma STDC FP_CONTRACT OFF
+#endif"""
+END_STRICT_ROUNDING = """#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC pop_options
+#endif"""
 
 
 class C(ScopedTarget):
@@ -24,14 +36,14 @@ class C(ScopedTarget):
     marker = "//"
     member = "state->{}"
     reserved = words(
-        """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t
-        class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue
-        decltype default delete do double dynamic_cast else enum explicit export extern false float for friend
-        goto if inline int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private
-        protected public register reinterpret_cast requires restrict return short signed sizeof static
-        static_assert static_cast struct switch template this thread_local throw true try typedef typeid
-        typename typeof union unsigned using virtual void volatile wchar_t while xor xor_eq
-        errno i386 linux math_errhandling stderr stdin stdout unix state log_lr result"""
+        """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
+        char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr
+        constinit continue decltype default delete do double dynamic_cast else enum explicit export extern
+        false float for friend goto if inline int long mutable namespace new noexcept not not_eq nullptr
+        operator or or_eq private protected public register reinterpret_cast requires restrict return short
+        signed sizeof static static_assert static_cast struct switch template this thread_local throw true
+        try typedef typeid typename typeof union unsigned using virtual void volatile wchar_t while xor
+        xor_eq errno i386 linux math_errhandling stderr stdin stdout unix state log_lr result"""
     )
     spelling: ClassVar[Mapping[str, str]] = {
         "and": "&&",
@@ -74,10 +86,7 @@ class C(ScopedTarget):
         return self.public(name).upper()
 
     def instructions(self) -> list[str]:
-        return [
-            "Include this file, or compile it on its own; link with -lm. The sums rely on IEEE rounding: do not "
-            "use -ffast-math, and add -ffp-contract=off where the compiler would fuse multiplications."
-        ]
+        return ["Include this file, or compile it on its own, as C99 or C++. Link with -lm."]
 
     def usage(self) -> list[str]:
         row = "&data[i]" if len(self.interface.observation) == 1 else "data[i]"
@@ -115,9 +124,11 @@ class C(ScopedTarget):
                 state,
                 ["typedef enum {", *self.indent(outcomes), f"}} {self.public('decision')};"],
                 *([*self.comment(comment), f"{signature};"] for comment, signature, _ in public),
+                STRICT_ROUNDING.splitlines(),
                 *map(self.table, self.tables),
                 *self.definitions(),
                 *([signature, "{", *self.indent(body), "}"] for _, signature, body in public),
+                END_STRICT_ROUNDING.splitlines(),
                 self.main() if self.interface.tests_itself else [],
             ]
         )

@@ -9,8 +9,10 @@ from typing import ClassVar
 
 from symtrunc.kernel import nodes
 from symtrunc.kernel.nodes import (
+    Array,
     Assign,
     Call,
+    Expression,
     Function,
     Loop,
     Number,
@@ -21,7 +23,7 @@ from symtrunc.kernel.nodes import (
     walk,
 )
 from symtrunc.targets import fills
-from symtrunc.targets.flow import assigned, mentioned, reads_first
+from symtrunc.targets.flow import assigned, mentioned, read_unset
 from symtrunc.targets.interface import OUTCOMES, Entry
 from symtrunc.targets.names import Names
 from symtrunc.targets.printer import Binding, Text, last_value
@@ -30,6 +32,14 @@ from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separat
 TYPES = {"real": "real(dp)", "int": "integer", "bool": "logical"}
 # Variables, not parameters: compilers refuse to fold arithmetic on these values.
 SPECIAL = {"inf": "int(z'7FF0000000000000', int64)", "nan": "int(z'7FF8000000000000', int64)"}
+# A variable may take one of these names, but a procedure that does draws a warning.
+INTRINSICS = words(
+    """acosh all anint any asinh atanh bessel_j0 bessel_j1 bessel_jn bessel_y0 bessel_y1 bessel_yn ceiling
+    count digits dim dot_product erf erfc erfc_scaled exponent findloc floor fraction gamma huge hypot index
+    isnan kind lbound len lgamma log10 log_gamma matmul maxloc maxval merge minloc minval modulo nearest
+    nint norm2 pack parity precision product radix range rank repeat reshape scale scan second shape sign
+    size spacing spread sum tiny transpose trim ubound unpack verify"""
+)
 
 
 class Fortran(Target):
@@ -83,6 +93,9 @@ class Fortran(Target):
     def public(self, name: str) -> str:
         return f"{self.title}_{name}"
 
+    def styled(self, word: str, thing: Function | Table | Variable | Array) -> str:
+        return f"own_{word}" if isinstance(thing, Function) and word.lower() in INTRINSICS else word
+
     def scope(self) -> Names:
         return Names(self.globals.taken, self.case_sensitive)
 
@@ -93,7 +106,8 @@ class Fortran(Target):
 
     def instructions(self) -> list[str]:
         return [
-            "Reals are real64. The sums rely on IEEE rounding: do not compile with -ffast-math or -Ofast."
+            "Reals are real64. The sums rely on IEEE rounding, operation by operation: with gfortran, add "
+            "-ffp-contract=off and do not use -ffast-math or -Ofast."
         ]
 
     def usage(self) -> list[str]:
@@ -217,6 +231,7 @@ class Fortran(Target):
 
     def define(self, function: Function) -> list[str]:
         outputs, changed = self.outputs(), assigned(function.body)
+        unset = read_unset(function.body)
         counters = dict.fromkeys(node.counter for node in walk(function.body) if isinstance(node, Loop))
         # By value, a routine may change its own arguments, and a caller may store a result in one of them.
         # Results are not intent(out), under which gfortran 12 discards a variable before it is passed.
@@ -229,7 +244,7 @@ class Fortran(Target):
             *(
                 f"{self.name(v)} = {self.text(nodes.zero(v.type))}"
                 for v in changed
-                if v not in function.parameters and reads_first(function.body, v)
+                if v not in function.parameters and v in unset
             ),
         ]
         parameters = [self.name(parameter) for parameter in (*function.parameters, *outputs)]
@@ -244,6 +259,11 @@ class Fortran(Target):
                     "pow", [base, nodes.integer(int(exponent))]
                 )  # so that the base may be negative
         return super().operation(node)
+
+    def chains(self, binding: Binding, left: Expression) -> bool:
+        """A compiler may regroup reals as it likes, except across brackets."""
+        is_sum_or_product = isinstance(left, Operation) and left.operator != "neg" and left.type == "real"
+        return super().chains(binding, left) and not is_sum_or_product
 
     def call(self, call: Call, outputs: Iterable[str]) -> str:
         return f"call {self.name(call.function)}({', '.join([*map(self.text, call.arguments), *outputs])})"

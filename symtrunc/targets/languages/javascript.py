@@ -81,7 +81,8 @@ class JavaScript(ScopedTarget):
         ]
 
     def self_test_command(self) -> str:
-        return f"""node -e 'import("./{self.title}.mjs").then(m => console.log(m.selfTest(), "checks failed"))'"""
+        report = 'm => console.log(m.selfTest(), "checks failed")'
+        return f"""node -e 'import("./{self.title}.mjs").then({report})'"""
 
     def file(self, header: list[str]) -> list[str]:
         signature = f"constructor({', '.join(self.constants())}) {{"

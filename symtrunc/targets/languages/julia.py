@@ -25,8 +25,8 @@ class Julia(ScopedTarget):
     reserved = words(
         """abstract baremodule begin break catch ccall cglobal const continue do else elseif end eval export
         false finally for function global if import in include isa let local macro module mutable new outer
-        primitive public quote return struct true try type using where while
-        Base Core Float64 Inf Int Main NaN OUTCOMES Real State eps pi state trunc zeros"""
+        primitive public quote return struct true try type using where while Base Core Float64 Inf Int Main
+        NaN OUTCOMES Real State eps pi state trunc zeros"""
     )
     spelling: ClassVar[Mapping[str, str]] = {
         "and": "&&",
@@ -74,7 +74,8 @@ class Julia(ScopedTarget):
         ]
 
     def self_test_command(self) -> str:
-        return f"""julia -e 'include("{self.title}.jl"); println({self.module()}.self_test(), " checks failed")'"""
+        report = f'println({self.module()}.self_test(), " checks failed")'
+        return f"""julia -e 'include("{self.title}.jl"); {report}'"""
 
     def file(self, header: list[str]) -> list[str]:
         fields = [f"{self.field(field)}::Float64" for field in self.interface.fields]

@@ -10,6 +10,7 @@ from symtrunc.kernel.nodes import Assign, Element, Function, Loop, Return, Table
 from symtrunc.targets import fills
 from symtrunc.targets.flow import is_discard
 from symtrunc.targets.interface import COSTS, OUTCOMES, Entry
+from symtrunc.targets.names import Names
 from symtrunc.targets.printer import Binding
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separated, words
 
@@ -20,7 +21,7 @@ VECTORISE = """function varargout = each_point(f, varargin)
         common = common + zeros(size(varargin{k}));
     end
     expanded = cellfun(@(x) double(x) + common, varargin, 'UniformOutput', false);
-    [varargout{1:nargout}] = arrayfun(f, expanded{:});
+    [varargout{1:max(nargout, 1)}] = arrayfun(f, expanded{:});
 end"""
 
 
@@ -38,9 +39,9 @@ class Matlab(Target):
         """arguments break case catch classdef continue do else elseif end end_try_catch end_unwind_protect
         endarguments endclassdef endenumeration endevents endfor endfunction endif endmethods endparfor
         endproperties endspmd endswitch endwhile enumeration events for function global if methods otherwise
-        parfor persistent properties return spmd switch try until unwind_protect unwind_protect_cleanup while
-        Inf NaN ans arrayfun assert cellfun decision double each_point eps false init isempty isscalar nargin
-        nargout numel outcomes pi size state struct true varargin varargout zeros"""
+        parfor persistent properties return spmd switch try until unwind_protect unwind_protect_cleanup
+        while Inf NaN ans arrayfun assert cellfun decision double each_point eps false init isempty isscalar
+        nargin nargout numel outcomes pi size state struct test true varargin varargout zeros"""
     )
     spelling: ClassVar[Mapping[str, str]] = {
         "and": "&&",
@@ -61,6 +62,9 @@ class Matlab(Target):
     }
     fills: ClassVar[fills.Fills] = {**fills.NAN_AWARE, **fills.REAL_VALUED}
 
+    def scope(self) -> Names:
+        return Names(self.globals.taken, self.case_sensitive)  # a variable may not take its function's name
+
     def literal(self, value: float) -> str:
         return super().literal(value).removesuffix(".0")
 
@@ -76,27 +80,27 @@ class Matlab(Target):
         if width > 1:
             count, row = "size(data, 1)", ", ".join(f"data(i, {j + 1})" for j in range(width))
         return [
-            f"rule = {self.title}();",
-            f"state = rule.init({', '.join(self.constants())});",
+            f"test = {self.title}();",
+            f"state = test.init({', '.join(self.constants())});",
             f"for i = 1:{count}",
-            f"    state = rule.update(state, {row});",
-            "    decision = rule.decide(state, 1e-3);",
+            f"    state = test.update(state, {row});",
+            "    decision = test.decide(state, 1e-3);",
             "    if ~strcmp(decision, 'continue'), break; end",
             "end",
         ]
 
     def self_test_command(self) -> str:
-        return f"""octave --eval 'rule = {self.title}(); fprintf("%d checks failed\\n", rule.self_test())'"""
+        return f"""octave --eval 'test = {self.title}(); fprintf("%d checks failed\\n", test.self_test())'"""
 
     def file(self, header: list[str]) -> list[str]:
-        handles = [f"rule.{name} = @{name};" for name in ("init", *(entry.name for entry in self.entries))]
+        handles = [f"test.{name} = @{name};" for name in ("init", *(entry.name for entry in self.entries))]
         parameters = self.constants()
         self.as_doubles(self.interface.constants)
         values = self.indent(f"state.{field} = {value};" for field, value in self.first_values())
         return separated(
             [
                 [
-                    f"function rule = {self.title}()",
+                    f"function test = {self.title}()",
                     *self.commented(header),
                     "",
                     *self.indent(handles),
@@ -140,7 +144,9 @@ class Matlab(Target):
                 f"decision = outcomes{{1 + {value}}};",
             ]
         elif entry.role == "plain" and parameters:
-            body = [f"{_bracketed(outputs)} = each_point(@({listed}) {value}, {listed});"]
+            direct = entry.call.arguments == entry.parameters
+            handle = f"@{self.name(entry.call.function)}" if direct else f"@({listed}) {value}"
+            body = [f"{_bracketed(outputs)} = each_point({handle}, {listed});"]
         else:
             body = [f"{_bracketed(outputs)} = {value};"]
         parameters = ["state"] * (entry.role != "plain") + parameters

@@ -10,11 +10,8 @@ from typing import ClassVar
 from symtrunc.kernel.nodes import (
     Array,
     Assign,
-    Expression,
     Function,
-    Operation,
     Return,
-    Select,
     Table,
     Variable,
 )
@@ -25,7 +22,9 @@ from symtrunc.targets.python import CheckedPythonPrinter
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separated, words
 
 HELPERS = dict(inspect.getmembers(ieee, inspect.isfunction))
+DOCSTRING_WIDTH = layout.WIDTH - 14
 BUILT_IN = words("abs float int max min")
+STATEMENT = re.compile(r"( +)(?:(return |if |elif )|([^=]+) = )(.+?)(:?)")
 
 
 def _docstring(lines: list[str]) -> list[str]:
@@ -125,26 +124,21 @@ class Python(Target, CheckedPythonPrinter):
                 if entry.role == "update"
                 else self.give(Return((entry.call,)))
             )
-        comment = _docstring(layout.paragraph(entry.comment))
+        comment = _docstring(layout.paragraph(entry.comment, DOCSTRING_WIDTH))
         return [f"def {entry.method}({', '.join(parameters)}):", *self.indent([*comment, *body])]
 
     def docstring(self, function: Function) -> list[str]:
-        return _docstring(layout.paragraph(function.comment)) if function.comment else []
+        return _docstring(layout.paragraph(function.comment, DOCSTRING_WIDTH)) if function.comment else []
 
-    def foldable(self, items: list[str], bare: bool) -> str:
-        """Join items, in brackets if they are long and would have none to be broken in."""
-        text = ", ".join(items)
-        return f"({text})" if (bare or len(items) > 1) and len(text) > 60 else text
-
-    def values(self, values: tuple[Expression, ...]) -> str:
-        bare = isinstance(values[0], Select) or (
-            isinstance(values[0], Operation) and not self.callee(values[0])
-        )
-        return self.foldable([self.text(value) for value in values], bare)
+    def folded(self, line: str) -> list[str]:
+        """Give a long statement brackets to be broken in, where it would need a backslash."""
+        lines, parts = super().folded(line), STATEMENT.fullmatch(line)
+        if not parts or not any(piece.endswith("\\") for piece in lines[:-1]):
+            return lines
+        margin, keyword, targets, value, colon = parts.groups("")
+        start = keyword or (f"({targets}) = " if "," in targets else f"{targets} = ")
+        return super().folded(f"{margin}{start}({value}){colon}")
 
     def assign(self, statement: Assign) -> list[str]:
         targets = ["_" if is_discard(target) else self.text(target) for target in statement.targets]
-        return [f"{self.foldable(targets, bare=False)} = {self.values((statement.value,))}"]
-
-    def give(self, statement: Return) -> list[str]:
-        return [f"return {self.values(statement.values)}"]
+        return [f"{', '.join(targets)} = {self.text(statement.value)}"]

@@ -13,11 +13,12 @@ from symtrunc.targets.interface import COSTS, OUTCOMES, Entry
 from symtrunc.targets.printer import Binding, Text, last_value
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separated, words
 
-# A call for each element: the arguments are recycled, and several results make the columns of a matrix.
-VECTORISE = """# Call f on each element of the recycled arguments: a vector, or a matrix with a column for each result.
+VECTORISE = """# Call f at each point. Several results make a matrix with a row for each point.
 each_point <- function(f, size, ...) {
-  values <- suppressWarnings(.mapply(f, lapply(list(...), as.numeric), NULL))
-  drop(matrix(as.numeric(unlist(values)), ncol = size, byrow = TRUE))
+  arguments <- lapply(list(...), as.numeric)
+  stopifnot(lengths(arguments) %in% c(1, max(lengths(arguments))))
+  values <- suppressWarnings(.mapply(f, arguments, NULL))
+  drop(matrix(unlist(values), ncol = size, byrow = TRUE))
 }"""
 
 
@@ -31,7 +32,7 @@ class R(Target):
     reserved = words(
         """break else for function if in next repeat return while FALSE Inf NA NA_character_ NA_complex_
         NA_integer_ NA_real_ NaN NULL TRUE c drop each_point init isTRUE lapply list local matrix numeric
-        outcomes pi results state stopifnot suppressWarnings unlist length"""
+        outcomes pi results state stopifnot suppressWarnings unlist length lengths"""
     )
     spelling: ClassVar[Mapping[str, str]] = {
         "and": "&&",
@@ -65,7 +66,7 @@ class R(Target):
     def instructions(self) -> list[str]:
         return [
             f"Sourcing this file defines one list of functions, {self.title}. Those that take no state "
-            "accept vectors, and recycle them."
+            "accept vectors of one length, and single numbers beside them."
         ]
 
     def usage(self) -> list[str]:
@@ -125,7 +126,9 @@ class R(Target):
             body = [f"outcomes[{quietly} + 1]"]
         elif entry.role == "plain" and parameters:
             listed = ", ".join(parameters)
-            body = [f"each_point(function({listed}) {self.text(call)}, {entry.size}, {listed})"]
+            direct = call.arguments == entry.parameters
+            closure = self.name(call.function) if direct else f"function({listed}) {self.text(call)}"
+            body = [f"each_point({closure}, {entry.size}, {listed})"]
         if entry.role != "plain":
             body = [f"stopifnot({', '.join(f'length({p}) == 1' for p in parameters)})"] * bool(
                 parameters

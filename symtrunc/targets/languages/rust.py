@@ -68,10 +68,10 @@ class Rust(ScopedTarget):
     marker = "//"
     member = "self.{}"
     reserved = words(
-        """abstract as async await become box break const continue crate do dyn else enum extern false final fn
-        for gen if impl in let loop macro match mod move mut override priv pub ref return self static struct
-        super trait true try type typeof unsafe unsized use virtual where while yield
-        bool core f64 i32 main std usize"""
+        """abstract as async await become box break const continue crate do dyn else enum extern false final
+        fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static
+        struct super trait true try type typeof unsafe unsized use virtual where while yield bool core f64
+        i32 main std usize"""
     )
     branches = ("if {} {{", "}} else if {} {{", "}} else {{")
     spelling: ClassVar[Mapping[str, str]] = {
