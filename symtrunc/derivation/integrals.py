@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-import mpmath
 import sympy as sp
+from mpmath.libmp import prec_to_dps
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.quadrature import Quadrature
@@ -21,13 +21,22 @@ class OverRange(Expr):  # type: ignore[misc]
     def __new__(cls, *args: Any) -> Any:
         return super().__new__(cls, *map(sp.sympify, args))
 
+    @property
+    def total(self) -> LogTotal:
+        """The integral or sum that gives the integrand and the range."""
+        return self if isinstance(self, LogTotal) else self.args[0]
+
+    def _value(self, quadrature: Quadrature) -> Expr:
+        raise NotImplementedError
+
     def _eval_evalf(self, prec: int) -> Expr | None:
         if self.free_symbols:
             return None
         total = self.total
-        with mpmath.workprec(2 * prec + 40):
-            quadrature = Quadrature(*total.args, whole=isinstance(total, LogSum))
-            return sp.sympify(self._value(quadrature)).evalf(mpmath.libmp.prec_to_dps(prec))
+        quadrature = Quadrature(
+            total.exponent, total.variable, total.lower, total.upper, isinstance(total, LogSum), prec
+        )
+        return self._value(quadrature).evalf(prec_to_dps(prec) + 1)
 
 
 class LogTotal(OverRange):
@@ -37,7 +46,6 @@ class LogTotal(OverRange):
     variable = property(lambda self: self.args[1])
     lower = property(lambda self: self.args[2])
     upper = property(lambda self: self.args[3])
-    total = property(lambda self: self)
 
     @property
     def free_symbols(self) -> set[Symbol]:
@@ -61,7 +69,7 @@ class LogTotal(OverRange):
             return renamed._subs(old, new)
         return None
 
-    def _value(self, quadrature: Quadrature) -> Any:
+    def _value(self, quadrature: Quadrature) -> Expr:
         return quadrature.log_total
 
 
@@ -83,7 +91,6 @@ class Moment(OverRange):
     Both are under the normalised integrand of `total`, in whose variable f and g are written.
     """
 
-    total = property(lambda self: self.args[0])
     features = property(lambda self: self.args[1:])
 
     def __new__(cls, total: LogTotal, *features: Any) -> Any:
@@ -116,7 +123,7 @@ class Moment(OverRange):
             return Moment(total, *self.features)
         return Moment(total, *(f.subs(variable, total.variable)._subs(old, new) for f in self.features))
 
-    def _value(self, quadrature: Quadrature) -> Any:
+    def _value(self, quadrature: Quadrature) -> Expr:
         if len(self.features) == 1:
             return quadrature.mean(self.features[0])
         return quadrature.mean(sp.Mul(*(f - quadrature.mean(f) for f in self.features)))
@@ -128,7 +135,6 @@ class Density(OverRange):
     It is a node of its own because the exponent and the log total cancel far in a tail.
     """
 
-    total = property(lambda self: self.args[0])
     point = property(lambda self: self.args[1])
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
@@ -139,5 +145,5 @@ class Density(OverRange):
         # The total is named here only for its integrand, so it must stay a node.
         return Density(self.total, self.point._subs(old, new)) if old == self.total else None
 
-    def _value(self, quadrature: Quadrature) -> Any:
+    def _value(self, quadrature: Quadrature) -> Expr:
         return sp.exp(self.total.exponent.subs(self.total.variable, self.point) - quadrature.log_total)

@@ -1,103 +1,201 @@
-"""What `evalf` does with a total: mpmath's quadrature, split around the peak of the integrand."""
+"""What `evalf` does with a total: mpmath's quadrature, split around the peaks of the integrand."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any
 
 import mpmath
 import sympy as sp
-from mpmath import mpf
 from sympy import Expr, Symbol
 
 from symtrunc.errors import ConvergenceError
 
-_TERMS = 2000  # summed one by one on each side of the peak, before Euler-Maclaurin takes over
+Real = Any  # a number of the thread's own context
+Term = Callable[[Real], Real]
+
+_TERMS = 1000  # summed one by one on each side of a peak, before Euler-Maclaurin takes over
+_OCTAVES = (*range(-340, -40, 10), *range(-40, 40), *range(40, 341, 10))
+
+
+class _PerThread(threading.local):
+    @cached_property
+    def mp(self) -> Any:
+        return mpmath.mp.clone()
+
+
+_own = _PerThread()
 
 
 class Quadrature:
-    """The total of exp(`exponent`) and means under it, to half of mpmath's working precision."""
+    """The total of exp(`exponent`) and means under it, to `bits` bits, or a `ConvergenceError`."""
 
-    def __init__(self, exponent: Expr, variable: Symbol, lower: Expr, upper: Expr, whole: bool) -> None:
-        self._exponent, self._variable, self._whole = exponent, variable, whole
-        self._height = self._numeric(exponent)
-        self._lower, self._upper = (mpf(end._to_mpmath(mpmath.mp.prec)) for end in (lower, upper))
+    def __init__(
+        self, exponent: Expr, variable: Symbol, lower: Expr, upper: Expr, whole: bool, bits: int
+    ) -> None:
+        self._exponent, self._variable, self._whole, self._bits = exponent, variable, whole, bits
+        mp = self._mp = _own.mp
+        mp.prec = self._working = 2 * bits + 40
+        self._afresh = self._numeric(exponent)  # for differences, which mpmath takes at a higher precision
+        self._height = cache(self._afresh)
+        self._lower, self._upper = (
+            mp.convert(end.evalf(mp.dps)._to_mpmath(mp.prec)) for end in (lower, upper)
+        )
         if whole:
-            self._lower, self._upper = mpmath.ceil(self._lower), mpmath.floor(self._upper)
-        if self._upper - self._lower < 0:
-            self._lower = self._upper = mpf(0)
-            self._whole = False
-        if self._upper == self._lower and not self._whole:
-            self._top, self._mass = mpf(0), mpf(0)
-        else:
-            self._peak = self._find_peak()
-            self._top = self._height(self._peak)
-            self._mass = self._total(lambda _: mpf(1))
-        self.log_total = self._top + mpmath.log(self._mass)
+            self._lower, self._upper = mp.ceil(self._lower), mp.floor(self._upper)
+        self._top = self._mass = mp.zero
+        if self._lower < self._upper or (whole and self._lower == self._upper):
+            self._peaks = self._find_peaks()
+            self._top = max(map(self._height, self._peaks))
+            self._mass = self._total(lambda _: mp.one)
+        self.log_total = self._expression(self._top + mp.ln(self._mass))
 
-    def mean(self, feature: Expr) -> mpf:
+    def mean(self, feature: Expr) -> Expr:
         """Return the mean of `feature` under the normalised integrand."""
-        return self._total(self._numeric(feature)) / self._mass if self._mass else mpmath.nan
+        return self._expression(self._total(self._numeric(feature)) / self._mass) if self._mass else sp.nan
 
-    def _numeric(self, expr: Expr) -> Callable[[mpf], mpf]:
+    def _expression(self, value: Real) -> Expr:
+        return sp.Expr._from_mpmath(value, self._working)
+
+    def _failure(self) -> ConvergenceError:
+        return ConvergenceError(
+            f"The total of exp({self._exponent}) from {float(self._lower):g} to {float(self._upper):g} "
+            "diverges, or is too singular for evalf. Evaluate it through shape.lambdify(dps=...)."
+        )
+
+    def _numeric(self, expr: Expr) -> Term:
+        mp = self._mp
         if any(hasattr(part, "total") for part in sp.preorder_traversal(expr)):
-            return lambda x: expr.subs(self._variable, sp.Float(x))._to_mpmath(mpmath.mp.prec // 2)
-        return sp.lambdify(self._variable, expr, "mpmath")  # type: ignore[no-any-return]
 
-    def _ladder(self, origin: mpf, ratio: int, rungs: int) -> list[mpf]:
-        points = [origin + side * mpf(ratio) ** k for k in range(-rungs, rungs + 1) for side in (-1, 1)]
-        return [x for x in (origin, *points) if self._lower < x < self._upper]
+            def nested(x: Real) -> Real:
+                with mp.workprec(mp.prec):
+                    value = expr.subs(self._variable, self._expression(x)).evalf(self._bits // 3 + 8)
+                return mp.convert(value._to_mpmath(mp.prec))
 
-    def _find_peak(self) -> mpf:
-        ends = [end for end in (self._lower, self._upper) if mpmath.isfinite(end)]
-        if self._lower == self._upper:
-            return self._lower
-        points = {x for origin in (mpf(0), *ends) for x in self._ladder(origin, 2, 64)}
-        grid = sorted(points | {sum(ends, mpf(0)) / 2} if len(ends) == 2 else points)
-        best = max(range(len(grid)), key=lambda i: self._height(grid[i]))
-        left, right = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-        for _ in range(120):
-            a, b = (2 * left + right) / 3, (left + 2 * right) / 3
-            left, right = (a, right) if self._height(a) < self._height(b) else (left, b)
-        return mpmath.nint(left) if self._whole else left
+            return nested
+        names = {name: getattr(mp, name) for name in vars(mpmath) if name[0] != "_" and hasattr(mp, name)}
+        function = sp.lambdify(self._variable, expr, [names, "mpmath"])
+        return lambda x: mp.convert(function(x))
 
-    def _total(self, feature: Callable[[mpf], mpf]) -> mpf:
-        def term(x: mpf) -> mpf:
+    def _ladder(self, origin: Real, octaves: Iterable[int]) -> set[Real]:
+        points = {origin + self._mp.ldexp(side, octave) for octave in octaves for side in (-1, 1)}
+        if self._whole:
+            return {x for x in map(self._mp.nint, points | {origin}) if self._lower <= x <= self._upper}
+        return {x for x in points if self._lower < x < self._upper}
+
+    def _find_peaks(self) -> list[Real]:
+        """Return the peaks that matter: those seen from 0 and the ends, and then from each of them."""
+        ends = [end for end in (self._lower, self._upper) if self._mp.isfinite(end)]
+        grid = set().union(*(self._ladder(origin, _OCTAVES) for origin in (self._mp.zero, *ends)))
+        peaks = self._climb(sorted(grid))
+        return self._climb(sorted(grid.union(peaks, *(self._ladder(peak, range(-30, 30)) for peak in peaks))))
+
+    def _climb(self, grid: list[Real]) -> list[Real]:
+        height, peaks = self._height, []
+        if not grid or not all(
+            isinstance(height(x), self._mp.mpf) and height(x) < self._mp.inf for x in grid
+        ):
+            raise self._failure()
+        # Heights that differ only by rounding are one plateau.
+        grid = [grid[0], *(b for a, b in pairwise(grid) if abs(height(b) - height(a)) > 1e-12)]
+        for a, b, c in zip([grid[0], *grid[:-1]], grid, [*grid[1:], grid[-1]], strict=True):
+            if height(b) >= max(height(a), height(c)):
+                for _ in range(self._working):
+                    x = (b + (c if c - b > b - a else a)) / 2
+                    x = self._mp.nint(x) if self._whole else x
+                    if x in (a, b, c) or height(b) - min(height(a), height(c)) < 0.01:
+                        break
+                    x, b = (b, x) if height(x) > height(b) else (x, b)
+                    a, c = (x, c) if x < b else (a, x)
+                peaks.append(b)
+        top = max(map(height, peaks))
+        if top > 2**self._bits:
+            raise self._failure()
+        return [peak for peak in peaks if top - height(peak) < 10 * self._working]
+
+    def _total(self, feature: Term) -> Real:
+        mp = self._mp
+
+        def term(x: Real) -> Real:
             inside = self._whole or self._lower < x < self._upper
-            return feature(x) * mpmath.exp(self._height(x) - self._top) if inside else mpf(0)
+            drop = self._afresh(x) - self._top if inside else mp.ninf
+            return feature(x) * mp.exp(drop) if drop > -100 * self._working else mp.zero
 
         if not self._whole:
             return self._integrate(term, self._lower, self._upper)
-        first, last = max(self._lower, self._peak - _TERMS), min(self._upper, self._peak + _TERMS)
-        total = mpmath.fsum(term(x) for x in mpmath.arange(first, last + 1))
-        for near, a, b in (first, self._lower, first - 1), (last, last + 1, self._upper):
-            if a <= b and self._height(near) - self._top > -mpmath.mp.prec:
-                total += mpmath.sumem(term, [a, b], integral=self._integrate(term, a, b))
+        near = set()
+        for peak in self._peaks:
+            for side in -1, 1:
+                for x in (peak + side * k for k in range(_TERMS)):
+                    if not (self._lower <= x <= self._upper and self._shows(x)):
+                        break
+                    near.add(x)
+        total = mp.fsum(map(term, near))
+        for before, after in pairwise([self._lower - 1, *sorted(near), self._upper + 1]):
+            a, b = before + 1, after - 1
+            if a <= b and any(mp.isfinite(x) and self._shows(x) for x in (a, b)):
+                total += self._long_sum(term, a, b) if a < b else term(a)
         return total
 
-    def _integrate(self, term: Callable[[mpf], mpf], lower: mpf, upper: mpf) -> mpf:
-        rungs = [x for x in self._ladder(self._peak, 8, 20) if lower < x < upper]
-        drops = [self._top - self._height(x) for x in rungs]
-        cuts = {x for x, drop in zip(rungs, drops, strict=True) if 0.01 < abs(drop) < 100 * mpmath.mp.prec}
-        cuts |= {x for x in self._kinks() if lower < x < upper}
-        pieces = [mpmath.quad(term, ends, error=True) for ends in pairwise(sorted({lower, upper, *cuts}))]
-        size, error = (mpmath.fsum(column, absolute=True) for column in zip(*pieces, strict=True))
-        if not error <= size * mpmath.eps**0.4 + mpmath.eps**0.9:
-            raise ConvergenceError(
-                f"The integral of exp({self._exponent}) over ({mpmath.nstr(lower)}, {mpmath.nstr(upper)}) "
-                "diverges or is too singular for evalf. Evaluate it through shape.lambdify(dps=...)."
-            )
-        return mpmath.fsum(value for value, _ in pieces)
+    def _long_sum(self, term: Term, first: Real, last: Real) -> Real:
+        integral = self._integrate(term, first, last)
+        value, error = self._mp.sumem(term, [first, last], integral=integral, error=True)
+        if not error <= self._mp.ldexp(1 + abs(value), -self._bits):
+            raise self._failure()
+        return value
 
-    def _kinks(self) -> list[Any]:
+    def _shows(self, x: Real) -> bool:
+        return bool(self._height(x) - self._top > -self._working)
+
+    def _integrate(self, term: Term, lower: Real, upper: Real) -> Real:
+        mp, cuts = self._mp, set(self._kinks())
+        for peak in self._peaks:
+            rungs = self._ladder(peak, range(-339, 340, 3))
+            for side in -1, 1:
+                shown = [
+                    x
+                    for x in sorted(rungs, reverse=side < 0)
+                    if side * (x - peak) > 0 and abs(self._height(peak) - self._height(x)) > 0.1
+                ]
+                last = next((i for i, x in enumerate(shown) if not self._shows(x)), len(shown))
+                cuts.update(shown[: last + 1])
+        edges = sorted({lower, upper, *(x for x in cuts if lower < x < upper)})
+        pieces = [self._piece(term, a, b) for a, b in pairwise(edges)]
+        size, error = (mp.fsum(column, absolute=True) for column in zip(*pieces, strict=True))
+        if not error <= mp.ldexp(size, -self._bits):
+            raise self._failure()
+        return mp.fsum(value for value, _ in pieces)
+
+    def _piece(self, term: Term, a: Real, b: Real) -> tuple[Real, Real]:
+        """Return an integral and its error. mpmath's tolerance is absolute, so both axes are scaled first."""
+        mp = self._mp
+        start, side = (a, 1) if mp.isfinite(a) else (b, -1) if mp.isfinite(b) else (mp.zero, 1)
+        span = b - a if mp.isfinite(b - a) else abs(start - self._peaks[0]) or mp.one
+        ends = [0, 1] if mp.isfinite(b - a) else [0, mp.inf] if start in (a, b) else [a, b]
+        samples = [term(start + side * span * share / 8) for share in (2**-20, 1, 3, 5, 8 - 2**-20)]
+        unit = max(map(abs, samples)) or mp.one
+        with mp.workprec(self._bits + 30):
+            value, error = mp.quad(
+                lambda t: self._in_full(term, start, side * span, t) / unit, ends, error=True, maxdegree=7
+            )
+        error = abs(value) if error >= 1 else error  # mpmath's estimate stops at 1
+        return value * unit * span, error * unit * span
+
+    def _in_full(self, term: Term, start: Real, span: Real, t: Real) -> Real:
+        with self._mp.workprec(self._working):
+            return term(start + span * t)
+
+    def _kinks(self) -> list[Real]:
         roots = [
             root
             for switch in switches(self._exponent, self._variable)
             if switch.is_polynomial(self._variable)
-            for root in sp.Poly(switch, self._variable).nroots(mpmath.mp.dps)
+            for root in sp.Poly(switch, self._variable).nroots(self._mp.dps)
         ]
-        return [mpf(root) for root in roots if root.is_real]
+        return [self._mp.convert(root._to_mpmath(self._working)) for root in roots if root.is_real]
 
 
 def switches(expr: Expr, variable: Symbol) -> list[Expr]:

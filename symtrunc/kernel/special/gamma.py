@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
-from math import ceil, factorial, floor, inf, log, log1p, nan, pi, sin, tan
+from math import factorial, floor, inf, log, log1p, nan, pi, sin, tan
 from typing import Any
 
 from mpmath import bernfrac, libmp
@@ -114,7 +114,7 @@ def _polygamma(z: float, *, order: int, size: int, main: Any, tail: Any) -> floa
             return nan
         reflected = -pi / tan(angle) if order == 1 else pi * pi / (sin(angle) * sin(angle))
     w = 1 - z if z < 0 else z
-    shift = int(ceil(_ASYMPTOTIC + order - 1 - w)) if w < _ASYMPTOTIC + order - 1 else 0
+    shift = int(_ASYMPTOTIC + order - w) if w < _ASYMPTOTIC + order - 1 else 0
     value: float = main(w + shift) + tail(w + shift)
     for k in range(shift - 1, -1, -1):
         term = size / (w + k)

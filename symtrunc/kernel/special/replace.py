@@ -169,7 +169,9 @@ def _as_tail(expr: Expr) -> tuple[Expr, Expr | None]:
 def _scale_tail(product: Expr) -> Expr:
     """Let exp(E) cancel the exp(-z²) in a power of erfc(z), as in a hazard rate."""
     growth = next((factor for factor in product.args if isinstance(factor, sp.exp)), None)
-    for factor in product.args if growth else ():
+    if growth is None:
+        return product
+    for factor in product.args:
         base, power = factor.as_base_exp()
         scale, z = _as_tail(base)
         if z is not None and sp.expand(growth.args[0] - power * z**2) == 0:

@@ -90,7 +90,7 @@ def lambert_lower(x: float) -> float:
 @routine
 def odd_root(x: float, *, order: int) -> float:
     """The real root of an odd order."""
-    root = pow(abs(x), 1 / order)
+    root: float = pow(abs(x), 1 / order)
     if 0 < root < inf:
         # 1/order is rounded, which shows in the root of a large or small x.
         root += (abs(x) / pow(root, order - 1) - root) / order

@@ -29,10 +29,10 @@ class StirlingRemainder(sp.Function):  # type: ignore[misc]
 
 
 def split_stirling(expr: Expr) -> Expr:
-    """Return `expr` with each loggamma(z) among its terms as main terms and a remainder, and like terms collected.
+    """Write each loggamma(z) among the terms as main terms and a remainder, and collect like terms.
 
-    k·log(k) - k - loggamma(k) becomes log(k)/2 less the remainder and a constant, which is accurate at any k, as its
-    derivatives are. Each z is taken to be positive.
+    k·log(k) - k - loggamma(k) becomes log(k)/2 less the remainder and a constant, which is accurate at any k,
+    as its derivatives are. Each z is taken to be positive.
     """
     arguments = [
         factor.args[0]

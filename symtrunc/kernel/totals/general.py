@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from functools import partial
 from math import ceil, exp, floor, inf, isnan, log, log1p, nan
 from typing import Any
 
@@ -16,6 +15,8 @@ from symtrunc.kernel.totals.summary import merge, monomials, summarise, underflo
 
 SHORT = 128  # the most terms that are added up with no search for peaks
 _PEAKS = 64
+_VAST = 2.0**40
+_LEGS = 60
 _SPLIT = 0.4871  # where the rays from two ends meet: off the middle, where symmetric integrands peak
 
 
@@ -87,14 +88,24 @@ def _around_peak(
             return (*total,)
     for side in range(-1, 2, 2):
         length = forth if side > 0 else back
-        if length > 0:
-            start = distance - 1 if whole and side < 0 else distance
-            found = [*march(origin, direction, place, start, side, length, step, rule, *given)]
+        start = distance - 1 if whole and side < 0 else distance
+        for _ in range(_LEGS if whole else 1):
+            if length <= 0:
+                break
+            # Counted back from a vast distance, small ones would not be whole: the count starts afresh.
+            leg = (
+                min(length, floor(start * (1 - 2.0**-20))) if whole and side < 0 and start > _VAST else length
+            )
+            found = [*march(origin, direction, place, start, side, leg, step, rule, *given)]
             total[:] = [*merge(total, found[1:])]
             if tail is not None and found[0] > 0:
                 start += found[0] - 0.5
                 found[:] = tail(origin, direction, log(start), start, 1.0, inf, 1.0, rule, *given)
                 total[:] = [*merge(total, found[1:])]
+            if leg == length:
+                break
+            start -= leg
+            length = start - before
     return (*total,)
 
 
@@ -167,7 +178,7 @@ def _ray(
                 break
 
     if smooth and blank:
-        there, *_ = [*at_log(origin, direction, seed, *given, integrand=integrand)]
+        there = [*at_log(origin, direction, seed, *given, integrand=integrand)][0]
         return (*merge(summary, [there, *[nan for _ in summary[1:]]]),)
     total = list(summary)
     for i in range(count):
@@ -205,7 +216,7 @@ def _total(
 ) -> Any:
     """The log total of an integrand over a range, then the means and covariances of its features."""
     total = [nan] * size
-    if any(isnan(value) for value in (lower, upper, *given)):
+    if isnan(lower) or isnan(upper):
         return (*total,)
     total[0] = -inf
     rule = list(rule_weights(inf, degree=degree))
@@ -222,7 +233,7 @@ def _total(
         width = right - left
         near = 0.0 if left == -inf else inf if right == inf else _SPLIT * width
         if whole:
-            near = width if width < 2.0**40 else floor(near)
+            near = width if width < _VAST else floor(near)
         if whole and width <= SHORT:
             total[:] = [*merge(total, [*short_sum(left + 1, right, *given)])]
         else:
@@ -248,9 +259,9 @@ def general_total(
 ) -> Function:
     """Return the Function from (lower, upper, *cuts, *given) to a summary.
 
-    The cuts, which must split the whole line, are where the integrand is not smooth; a cut of a sum is the last
-    term of its piece. The terms of a `smooth` sum may be interpolated, and the range of an `endless` one is infinite.
-    A `wavy` integrand may have many peaks.
+    The cuts, which must split the whole line, are where the integrand is not smooth; a cut of a sum is the
+    last term of its piece. The terms of a `smooth` sum may be interpolated, and the range of an `endless` one
+    is infinite. A `wavy` integrand may have many peaks.
     """
     features, given = len(integrand.results) - 1, len(integrand.parameters) - 5
     size = 1 + features + (order - 1) * features * (features + 1) // 2
@@ -278,7 +289,7 @@ def general_total(
         growth=growth,
         **shared,
     )
-    short = partial(short_sum, integrand=integrand, order=order) if whole else None
+    short = short_sum.function(given=given, integrand=integrand, order=order) if whole else None
     return _total.function(
         cuts=cuts, given=given, ray=ray, short_sum=short, merge=merged, size=size, degree=degree, whole=whole
     )

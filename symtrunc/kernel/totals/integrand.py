@@ -1,14 +1,15 @@
 """Prepare an integrand for the general quadrature, so that it is right wherever a ray leads.
 
-x rounds near a nonzero end, underflows near 0 and overflows in a heavy tail. So each x - p is taken from the parts
-of x, each log|x - p| from the log distance, and the logs of large or small sums from the logs of their terms.
+x rounds near a nonzero end, underflows near 0 and overflows in a heavy tail. So each x - p is taken from the
+parts of x, each log|x - p| from the log distance, and the logs of large or small sums from the logs of their
+terms.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import exp, factorial, isinf, log
+from math import exp, factorial, isinf, log, log1p
 
 import sympy as sp
 from sympy import Basic, Dummy, Expr, Symbol
@@ -18,6 +19,7 @@ from symtrunc.derivation.integrals import LogTotal, OverRange
 from symtrunc.derivation.quadrature import switches
 from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.routine import routine
+from symtrunc.kernel.totals.forms import degree, is_wavy
 from symtrunc.kernel.translate import EPSILON
 
 _HUGE = sp.Integer(10) ** 290
@@ -33,7 +35,12 @@ def _gap(origin: float, base: float, offset: float, point: float) -> float:
 @routine
 def _log_gap(origin: float, base: float, offset: float, u: float, point: float) -> float:
     """log|x - point|, also where x - point underflows or overflows."""
-    return u if origin == point or isinf(offset) else log(abs(_gap(origin, base, offset, point)))
+    if origin == point or isinf(offset):
+        return u
+    share = (base + offset) / (origin - point)
+    if abs(share) < 0.5:
+        return log(abs(origin - point)) + log1p(share)
+    return log(abs(_gap(origin, base, offset, point)))
 
 
 @routine
@@ -55,18 +62,6 @@ class Prepared:
     cuts: tuple[Expr, ...]
 
 
-def degree(expr: Expr, x: Symbol) -> float:
-    """Return a bound on the degree of `expr` in x, read off its form: inf unless it is a polynomial."""
-    if x not in expr.free_symbols:
-        return 0
-    if expr.is_Add or expr.is_Mul:
-        degrees = [degree(part, x) for part in expr.args]
-        return max(degrees) if expr.is_Add else sum(degrees)
-    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
-        return int(expr.exp) * degree(expr.base, x)
-    return 1 if expr == x else float("inf")
-
-
 def prepare(total: LogTotal, features: Sequence[Expr]) -> Prepared:
     """Return the integrand of `total` with its features, which are in its variable."""
     rewriter = _Rewriter(total)
@@ -76,6 +71,9 @@ def prepare(total: LogTotal, features: Sequence[Expr]) -> Prepared:
     kinks = [
         root for part in plain for switch in switches(part, rewriter.x) for root in rewriter.zeros(switch)
     ]
+
+    # The narrow part of a mixture is found from its own centre, however little it shows from afar.
+    centres = rewriter.centres if is_wavy(total.exponent, total.variable) else []
 
     moving = rewriter.coordinates
     slots: dict[Expr, Symbol] = {}
@@ -89,7 +87,7 @@ def prepare(total: LogTotal, features: Sequence[Expr]) -> Prepared:
         tuple(renamed.values()),
         tuple(result.xreplace(renamed) for result in results),
         tuple(slots),
-        tuple(dict.fromkeys([*kinks, *rewriter.points])),
+        tuple(dict.fromkeys([*kinks, *rewriter.points, *centres])),
     )
 
 
@@ -117,6 +115,7 @@ class _Rewriter:
         self.x, self.origin, self.base, self.offset, self.u = self.coordinates
         self.ends = [end for end in (total.lower, total.upper) if not end.is_infinite]
         self.points: dict[Expr, Symbol] = {}  # p, and the symbol that stands for log|x - p|
+        self.centres: list[Expr] = []  # each p of an x - p outside a log
 
     def varies(self, expr: Basic) -> bool:
         return bool(expr.free_symbols & {*self.coordinates, *self.points.values()})
@@ -152,6 +151,7 @@ class _Rewriter:
             ordinary = (abs(base) > 1 / _HUGE) & (abs(base) < _HUGE) & self.is_clear(expr.base)
             return sp.Piecewise((base**power, ordinary), (sp.exp(power * self.log_size(expr.base)), True))
         if expr.is_Add and (line := self.as_line(expr)) and not line[1].has(sp.Pow):
+            self.centres.append(line[1])
             return line[0] * self.gap(line[1])
         return expr.func(*map(self.rewrite, expr.args))
 

@@ -1,7 +1,7 @@
 """Totals of exp(slope·x), in closed forms that hold at every slope.
 
-Each routine returns an anchor (the heavier end), the log total less slope·anchor, and the mean and the variance
-of x - anchor.
+Each routine returns an anchor (the heavier end), the log total less slope·anchor, and the mean and the
+variance of x - anchor.
 """
 
 from __future__ import annotations

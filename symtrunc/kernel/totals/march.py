@@ -79,14 +79,14 @@ def march(
     beyond = -inf
     if length < inf:
         end = side * (length - 1 if whole else length)
-        beyond, *_ = [
-            *sample(origin, direction, start, distance, end, *given, integrand=integrand, whole=whole)
+        beyond = [*sample(origin, direction, start, distance, end, *given, integrand=integrand, whole=whole)][
+            0
         ]
     if not whole and abs(top) * EPSILON > 1 / 64:
         # Rounding hides the shape of the peak, but so high a one is the log total to its last digits.
         end = side * min(step, length)
-        beyond, *_ = [
-            *sample(origin, direction, start, distance, end, *given, integrand=integrand, whole=whole)
+        beyond = [*sample(origin, direction, start, distance, end, *given, integrand=integrand, whole=whole)][
+            0
         ]
         if top > 0 and not beyond < inf:
             return 0.0, inf, *[nan for _ in floors[1:]]
@@ -128,6 +128,10 @@ def march(
         for k in range(len(floors)):
             size = sizes[k] + found[3 + 2 * count + k] + floors[k] * mass
             if found[3 + count + k] > (tolerance + 8 * noise[k]) * size:
+                resolved = False
+            # A feature may overflow far out in a panel that was longer than it had to be.
+            overshot = found[2] - top < 4 * log(EPSILON) and found[1] - found[2] > 20 and terms == 0
+            if overshot and sizes[k] < inf and not size < inf:
                 resolved = False
         if not resolved:
             rejections += 1

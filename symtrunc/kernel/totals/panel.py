@@ -1,8 +1,9 @@
 """One panel of the general quadrature: Clenshaw-Curtis, for an integral or for a block of a sum.
 
-A ray is the set of x = origin + direction·d for d > 0. Integrals run over u = log(d), where a power of d at either
-end of the ray is a straight line. The callee `integrand(x, origin, base, offset, u, *given)` returns the exponent
-plus u, then the features; x = origin + base + offset comes in parts too, so that x - p can be had in full.
+A ray is the set of x = origin + direction·d for d > 0. Integrals run over u = log(d), where a power of d at
+either end of the ray is a straight line. The callee `integrand(x, origin, base, offset, u, *given)` returns
+the exponent plus u, then the features; x = origin + base + offset comes in parts too, so that x - p can be
+had in full.
 """
 
 from __future__ import annotations
@@ -104,7 +105,8 @@ def panel(
     """The totals of exp(exponent - top) times the monomials about a centre, from `begin` for a signed length.
 
     A positive `terms` asks for just that many, one by one. The results are the top, raised if need be; the
-    exponent at each end; and for each monomial its total, the error, the total of its size, and its last size.
+    exponent at each end; and for each monomial its total, the error, the total of its size, and its last
+    size.
     """
     weights = list(rule)
     degree = 2 * (len(rule) - 1)

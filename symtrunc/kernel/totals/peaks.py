@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import ceil, expm1, inf, log, log1p, nan
+from math import expm1, inf, log, log1p, nan
 from typing import Any
 
 from symtrunc.kernel.routine import EPSILON, routine
@@ -15,8 +15,8 @@ _RUNGS = 20000
 @routine
 def height_at(origin: float, direction: float, u: float, *given: float, integrand: Integrand) -> float:
     """The exponent in u, and -inf where it is not a number or overflows."""
-    height, *_ = [*at_log(origin, direction, u, *given, integrand=integrand)]
-    return height if height < inf else -inf  # type: ignore[no-any-return]
+    height: float = [*at_log(origin, direction, u, *given, integrand=integrand)][0]
+    return height if height < inf else -inf
 
 
 @routine
@@ -38,7 +38,7 @@ def lowest_rung(
     growth: float,
 ) -> int:
     """The index of a rung below which the integrand only falls, or 1 if it never does."""
-    index = -int(ceil(log1p(max(centre - max(first, -_HORIZON), 0.0) / (2 * width)) / growth))
+    index = -1 - int(log1p(max(centre - max(first, -_HORIZON), 0.0) / (2 * width)) / growth)
     if first > -inf:
         return index
     inner = height(origin, direction, _rung(centre, width, index + 1, growth=growth), *given)
@@ -67,9 +67,10 @@ def next_bracket(
     height: Any,
     growth: float,
 ) -> tuple[int, float, float, float, float, float, float]:
-    """Go up a ladder from `index` to a rung that tops its neighbours: the next index, three places, three heights.
+    """Go up a ladder from `index` to a rung that tops its neighbours.
 
-    The middle height is -inf if there is no such rung, and inf if the integrand never falls.
+    The results are the next index, three places and their heights. The middle height is -inf if there is no
+    such rung, and inf if the integrand never falls.
     """
     a = b = min(max(_rung(centre, width, index, growth=growth), first), last)
     at_a = at_b = height(origin, direction, b, *given)
@@ -104,7 +105,7 @@ def climb(
     *given: float,
     height: Any,
 ) -> tuple[float, float, float]:
-    """Narrow a bracket by golden sections until it is about as wide as its peak: the place, height and width."""
+    """Narrow a bracket by golden sections to about the width of its peak: the place, height and width."""
     for _ in range(int(-4 * log(EPSILON))):
         if at_b - min(at_a, at_c) < 2 + 64 * EPSILON * abs(at_b) or c - a < 8 * EPSILON * max(abs(b), 1.0):
             break

@@ -1,6 +1,7 @@
 """Integrals of exp(slope·y + curvature·y²), by one rule on the window where the integrand matters.
 
-y is the distance from an anchor, the highest point of the exponent. A deep U has a second window, at its lower end.
+y is the distance from an anchor, the highest point of the exponent. A deep U has a second window, at its
+lower end.
 """
 
 from __future__ import annotations
@@ -88,7 +89,7 @@ def _sums(
             t = start + odds / (1 + odds)
             weight = step * pi * cosh(angle) * odds / ((1 + odds) * (1 + odds))
         else:
-            t, weight = start + _NODES[i], _WEIGHTS[i]
+            t, weight = start + _NODES[i], float(_WEIGHTS[i])
         weight *= exp(t * (slope + curvature * t))
         square = t * t
         s0 += weight

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,9 @@ import sympy as sp
 from sympy import Basic, Expr
 
 from symtrunc.derivation.integrals import Density, LogSum, LogTotal, Moment, OverRange
+from symtrunc.errors import ConvergenceError
+from symtrunc.kernel.invoke import Invoke
+from symtrunc.kernel.totals.forms import degree, is_wavy
 
 if TYPE_CHECKING:
     from symtrunc.kernel.lower import Lowering
@@ -51,9 +55,29 @@ def _integrand_key(total: LogTotal) -> tuple[type, Expr]:
     return type(total), exponent.expand(power_base=False, power_exp=False, log=False)
 
 
+def _numbers(nodes: Sequence[OverRange], lowering: Lowering) -> dict[Expr, Expr] | None:
+    """Return the nodes as numbers, if they hold no symbols and `evalf` can vouch for them."""
+    total = nodes[0].total
+    quick = degree(total.exponent, total.variable) <= 1
+    opaque = total.exponent.has(OverRange) or any(node.has(Invoke) for node in nodes)
+    if lowering.any_precision or quick or opaque or any(node.free_symbols for node in nodes):
+        return None
+    try:
+        return None if is_wavy(total.exponent, total.variable) else {node: _number(node) for node in nodes}
+    except ConvergenceError:
+        return None
+
+
+@lru_cache(maxsize=256)
+def _number(node: OverRange) -> Expr:
+    return node.evalf(18)
+
+
 def _values(nodes: Sequence[OverRange], lowering: Lowering) -> dict[Expr, Expr]:
     from symtrunc.kernel.totals.routes import evaluate  # its tables take time that closed forms need not pay
 
+    if (numbers := _numbers(nodes, lowering)) is not None:
+        return numbers
     total = next((node for node in nodes if isinstance(node, LogTotal)), nodes[0].total)
     moments = {
         node: [feature.subs(node.total.variable, total.variable) for feature in node.features]

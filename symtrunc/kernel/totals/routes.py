@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import inf
 from typing import TYPE_CHECKING
 
 import sympy as sp
-from sympy import Expr, Symbol
+from sympy import Expr
 
 from symtrunc.derivation.integrals import LogSum, LogTotal
 from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.nodes import Function
+from symtrunc.kernel.totals.forms import degree, is_rough, is_wavy
 from symtrunc.kernel.totals.general import SHORT, general_total, short_sum
-from symtrunc.kernel.totals.integrand import degree, prepare
+from symtrunc.kernel.totals.integrand import prepare
 from symtrunc.kernel.totals.linear import geometric_sum, linear_integral
 from symtrunc.kernel.totals.quadratic import quadratic_anchors, quadratic_window
 from symtrunc.kernel.totals.summary import merge
@@ -22,13 +22,10 @@ from symtrunc.kernel.totals.summary import merge
 if TYPE_CHECKING:
     from symtrunc.kernel.lower import Lowering
 
-# Between whole numbers these say nothing of the terms of a sum.
-_ROUGH = sp.floor, sp.ceiling, sp.Mod, sp.frac, sp.sin, sp.cos, sp.tan
-
 
 @dataclass(frozen=True)
 class Evaluated:
-    """A total, as `level` plus the first entry of `summary`; `rise` gives the exponent at a point, less `level`."""
+    """A total, as `level` plus the first entry of `summary`. `rise` is the exponent less `level`."""
 
     level: Expr
     rise: Callable[[Expr], Expr]
@@ -96,15 +93,6 @@ def _quadratic(total: LogTotal, features: Sequence[Expr], order: int, any_precis
     return Evaluated(total.exponent.subs(x, anchors[0]), rise, summary)
 
 
-def _is_wavy(exponent: Expr, x: Symbol) -> bool:
-    """Say whether an exponent oscillates, is of a high degree, or is that of a mixture."""
-    if any(x in wave.free_symbols for wave in exponent.atoms(sp.sin, sp.cos, sp.tan)):
-        return True
-    sums = [sp.Add.make_args(log.args[0]) for log in exponent.atoms(sp.log)]
-    mixed = any(sum(term.has(sp.exp) and x in term.free_symbols for term in terms) > 1 for terms in sums)
-    return mixed or any(4 < degree(part, x) < inf for part in exponent.atoms(sp.Mul, sp.Pow))
-
-
 def _general(total: LogTotal, features: Sequence[Expr], order: int, lowering: Lowering) -> Evaluated:
     x, lower, upper = total.variable, total.lower, total.upper
     varying, fixed = sp.sift(
@@ -123,18 +111,14 @@ def _general(total: LogTotal, features: Sequence[Expr], order: int, lowering: Lo
         if whole:
             cuts = [side for cut in cuts for side in (sp.ceiling(cut) - 1, sp.floor(cut))]
             cuts = cuts if 0 in prepared.cuts else [cuts[0], *cuts[2:]]
-        parts = sp.Tuple(exponent, *features)
-        rough = any(x in part.free_symbols for part in parts.atoms(*_ROUGH)) or any(
-            power.base.is_negative and x in power.exp.free_symbols for power in parts.atoms(sp.Pow)
-        )
         function = general_total(
             integrand,
             len(cuts),
             order,
             whole=whole,
-            smooth=not (whole and rough),
+            smooth=not (whole and is_rough(sp.Tuple(exponent, *features), x)),
             endless=whole and bool(lower.is_infinite or upper.is_infinite),
-            wavy=_is_wavy(exponent, x),
+            wavy=is_wavy(exponent, x),
             any_precision=lowering.any_precision,
         )
     summary = _results(function, lower, upper, *cuts, *prepared.given)

@@ -125,6 +125,11 @@ TOTALS = {
         lambda a, b, _: mp.log(mp.beta(a, b)) + (a + b - 1) * mp.log(2),
         [(1e-3, 1e-3, 5), (0.5, 3, -1), (300, 300, 1e9), (2, 0.01, 0)],
     ),
+    "beta": (
+        LogIntegral((a - 1) * log(x) + (b - 1) * log(1 - x), x, 0, 1),
+        lambda a, b: mp.log(mp.beta(a, b)),
+        [(0.01, 4e5), (3, 1e12), (1e12, 3)],
+    ),
     "semicircle": (
         LogIntegral((a - 1) * log(b**2 - x**2), x, -b, b),
         lambda a, b: mp.log(mp.beta(a, 0.5)) + (2 * a - 1) * mp.log(b),
@@ -183,7 +188,17 @@ TOTALS = {
     "two narrow modes": (
         LogIntegral(log(exp(-a * (x - 100) ** 2) + 3 * exp(-a * (x - b) ** 2)), x, -oo, oo),
         lambda a, _: mp.log(4 * mp.sqrt(mp.pi / a)),
-        [(1e8, 101), (1e8, 100.01), (1, 104), (1e4, -3), (1, 5000)],
+        [(1e8, 101), (1e8, 100.01), (1, 104), (1e4, -3), (1, 5000), (0.025, 215)],
+    ),
+    "spike on a plain": (
+        LogIntegral(log(1 + b * exp(-a * (x - 3) ** 2)), x, 0, 10),
+        lambda a, b: mp.log(10 + b * mp.sqrt(mp.pi / a)),
+        [(1e12, 1e5), (1e6, 1)],
+    ),
+    "general within general": (
+        LogIntegral(-(x**4) + LogIntegral(-a * t**4, t, 0, x), x, 0, oo),
+        lambda a: mp.log(mp.hyp2f1(0.25, 0.5, 1.25, -a) * mp.sqrt(mp.pi) / 4),
+        [(0.5,)],
     ),
     "nested": (
         LogIntegral(-x + LogIntegral(-a * t, t, 0, x), x, 0, oo),
@@ -205,7 +220,7 @@ TOTALS = {
     "harmonic": (
         LogSum(-a * log(x), x, 1, b),
         harmonic,
-        [(0.5, 100), (0.5, 129), (1.1, 1e9), (-2.5, 1e6), (0.9, 1e20)],
+        [(0.5, 100), (0.5, 129), (1.1, 1e9), (-2.5, 1e6), (0.9, 1e20), (2.074, 3e18), (0.5, 1e80)],
     ),
     "logarithmic": (
         LogSum(a * x - log(x), x, 1, oo),
@@ -345,6 +360,14 @@ def test_a_difference_of_partial_sums_keeps_its_digits():
     expected = float(poisson(mp.log(2), 41) - poisson(mp.log(2), 40))
     found = compiled(LogSum(term, x, 0, a) - LogSum(term, x, 0, b))(41, 40)
     assert found == pytest.approx(expected, rel=1e-13, abs=0)
+
+
+def test_totals_without_symbols_fold_to_numbers():
+    function = compiled(a + LogIntegral(-(x**4), x, -oo, oo))
+    assert not function.function.callees
+    assert function(0) == pytest.approx(float(mp.log(2 * mp.gamma(1.25))), rel=1e-15)
+    too_singular_to_fold = LogIntegral(-log(x) * 999 / 1000, x, 0, 1)
+    assert compiled(a + too_singular_to_fold)(0) == pytest.approx(math.log(1000), rel=1e-13)
 
 
 def test_a_hessian_shares_one_pass():
