@@ -8,10 +8,10 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.bayes.setting import Setting
-from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.normaliser import log_total
 from symtrunc.derivation.normaliser.region import is_whole
 from symtrunc.derivation.normaliser.terms import log_of
+from symtrunc.symbolic.facts import Facts
 
 
 class Canonical:

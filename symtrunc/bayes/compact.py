@@ -12,10 +12,10 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.bayes.canonical import Canonical
 from symtrunc.bayes.verdict import Testability
-from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.normaliser.conditions import defined
 from symtrunc.model.conditions import excess, pieces
+from symtrunc.symbolic.facts import Facts
 
 _BOX = 10**30
 _JUMPS = (sp.floor, sp.ceiling, sp.Piecewise, sp.sign)

@@ -1,8 +1,9 @@
 """The integral of a positive function over any and/or of inequalities, for many values of its arguments."""
 
 from collections.abc import Callable, Sequence, Set
+from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ class Iterated:
         integers: Set[Symbol],
         arguments: Sequence[Symbol],
     ) -> None:
-        self._weight, self._arguments, self._variables = weight, arguments, variables
+        self._arguments, self._variables = arguments, variables
         self._coefficients: dict[Expr, Symbol] = {}
         # Whole coefficients keep a comparison of whole numbers exact in floating point.
         condition = condition.xreplace(
@@ -63,7 +64,6 @@ class Iterated:
                 for relation in condition.atoms(Relational)
             }
         )
-        self.is_empty = condition == sp.false or weight == 0
         whole = [variable for variable in variables if variable in integers]
         continuous = [variable for variable in variables if variable not in integers]
         self._whole = len(whole)
@@ -71,17 +71,21 @@ class Iterated:
         self._degrees = [[len(polynomial) - 1 for polynomial in level] for level in levels]
         cuts = [[self._hoist(entry) for polynomial in level for entry in polynomial] for level in levels]
         log_weight, sign = _log_and_sign(weight)
-        height = [self._hoist(exponent) + self._hoist(log_weight), self._hoist(sign)]
+        exponent, weights = self._hoist(exponent), [self._hoist(log_weight), self._hoist(sign)]
         inside = self._hoist(condition)
         columns = [*self._coefficients.values(), *self._order]
         known = len(self._coefficients)
         self._cuts = [vectorised(columns[: known + depth], entries) for depth, entries in enumerate(cuts)]
         self._inside = vectorised(columns, [inside])
-        self._height = vectorised(columns, height)
+        self._weights = vectorised(columns, weights)
+        unit = sp.Dummy(real=True)
+        self._exponent = partial(vectorised([unit, *columns], [exponent - unit]), 0.0)
 
     def _hoist(self, part: Basic) -> Any:
-        if part.is_Atom and part not in self._arguments:
+        if part.is_Integer or (part.is_Atom and not part.is_number and part not in self._arguments):
             return part
+        if part.is_Pow and part.exp.is_Number and part.has(*self._variables):
+            return self._hoist(part.base) ** part.exp
         if isinstance(part, Expr) and not part.has(*self._variables):
             return self._coefficients.setdefault(part, sp.Dummy(real=True))
         if part.is_Add:
@@ -98,13 +102,23 @@ class Iterated:
     def _float_coefficients(self) -> Callable[..., list[Reals]]:
         return vectorised(self._arguments, list(self._coefficients))
 
+    def _exact_coefficients(self, values: Sequence[Expr]) -> list[np.longdouble]:
+        at = dict(zip(self._arguments, values, strict=True))
+        numbers = [part.xreplace(at).evalf(22) for part in self._coefficients]
+        return [np.longdouble(str(number) if number.is_real else "nan") for number in numbers]
+
     def columns(self, values: Sequence[Any]) -> tuple[list[Reals], int]:
         """The coefficients and their common length, from exact numbers or from arrays of one length."""
         if all(isinstance(value, Expr) for value in values):
-            at = dict(zip(self._arguments, values, strict=True))
-            numbers = [complex(part.xreplace(at).evalf(20)) for part in self._coefficients]
-            return [np.array([np.nan if number.imag else number.real]) for number in numbers], 1
+            return [np.array([number], float) for number in self._exact_coefficients(values)], 1
         return self._float_coefficients(*values), len(values[0])
+
+    def extended(self, values: Sequence[Expr], log_unit: float) -> Total:
+        """The integral in units of exp(log_unit), with the exponent in long doubles: for one whose terms cancel."""
+        coefficients, twin = self._exact_coefficients(values), copy(self)
+        exponent = partial(self._exponent.func, np.longdouble(log_unit), *coefficients)
+        twin._exponent = partial(lambda *at: exponent(*map(np.longdouble, at[len(coefficients) :])))
+        return twin(values)
 
     def __call__(self, values: Sequence[Any]) -> Total:
         with np.errstate(all="ignore"):
@@ -115,15 +129,22 @@ class Iterated:
             total.value[:] = np.where(self._inside(*columns)[0], self.height(columns), -np.inf)
             return total
 
+    def is_positive(self) -> bool:
+        """Whether an integral that has no arguments is more than 0."""
+        if self._whole or not self._order:
+            return bool(self([]).value[0] > -np.inf)
+        with np.errstate(all="ignore"):
+            return bool(self._estimate(0, *self.columns([]))[0] > -np.inf)
+
     def height(self, columns: Sequence[Reals]) -> Reals:
         """The log of the integrand, at the coefficients and then the variables."""
-        height, sign = self._height(*columns)
+        log_weight, sign = self._weights(*columns)
         if (sign < 0).any():
             raise ArgumentError(
                 "The prior or the loss is negative on a part of the prior's support. "
                 "Correct it, or narrow prior_support."
             )
-        return height
+        return np.asarray(self._exponent(*columns)[0] + log_weight)
 
     def cells(self, depth: int, columns: Sequence[Reals], count: int) -> Cells:
         """The stretches of one variable between its cuts. Those of the innermost lie inside the region."""
@@ -175,25 +196,25 @@ def _chunks(count: int) -> list[slice]:
 class _Level:
     """The integrand of one variable: the integral over the variables inside it."""
 
-    whole: Iterated
+    iterated: Iterated
     depth: int
     columns: Sequence[Reals]
 
     @property
     def _is_innermost(self) -> bool:
-        return self.depth == len(self.whole._order) - 1
+        return self.depth == len(self.iterated._order) - 1
 
     def _flat(self, rows: Indices, x: Reals) -> list[Reals]:
         return [*(np.repeat(column[rows], x.shape[1]) for column in self.columns), x.ravel()]
 
     def rough(self, rows: Indices, x: Reals) -> Reals:
         if self._is_innermost:
-            return self.whole.height([*(column[rows, None] for column in self.columns), x])
-        return self.whole._estimate(self.depth + 1, self._flat(rows, x), x.size).reshape(x.shape)
+            return self.iterated.height([*(column[rows, None] for column in self.columns), x])
+        return self.iterated._estimate(self.depth + 1, self._flat(rows, x), x.size).reshape(x.shape)
 
     def precise(self, rows: Indices, x: Reals, floor: Reals) -> Total:
         if self._is_innermost:
             exact = np.broadcast_to(-np.inf, x.shape)
             return Total(self.rough(rows, x), exact, exact)
-        total = self.whole._total(self.depth + 1, self._flat(rows, x), floor.ravel())
+        total = self.iterated._total(self.depth + 1, self._flat(rows, x), floor.ravel())
         return Total(*(part.reshape(x.shape) for part in total))

@@ -18,10 +18,10 @@ from symtrunc.bayes.sample import observations
 from symtrunc.bayes.setting import Setting
 from symtrunc.bayes.verdict import Outcome, Testability, size_above
 from symtrunc.derivation.algebra import tidy
-from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.normaliser.region import ranges
 from symtrunc.model.points import points, value_at
+from symtrunc.symbolic.facts import Facts
 
 _SAMPLED_POINTS = 12
 _LADDER = tuple(map(sp.Rational, ("1", "9/8", "3/2", "2", "4", "16", "1000", "1000000")))

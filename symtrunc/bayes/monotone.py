@@ -17,8 +17,8 @@ from symtrunc.bayes.cuts import decompose
 from symtrunc.bayes.sample import exact_statistics
 from symtrunc.bayes.setting import Setting
 from symtrunc.bayes.verdict import Outcome, Testability, size_above
-from symtrunc.symbolic.facts import Facts
 from symtrunc.derivation.integrals import OverRange
+from symtrunc.symbolic.facts import Facts
 
 _DIGITS = 30
 

@@ -8,13 +8,18 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from scipy.special import gammaln
 from sympy import Basic, Expr, Symbol
 from sympy.printing.numpy import SciPyPrinter
 from sympy.utilities.lambdify import implemented_function
 
 from symtrunc.derivation.integrals import OverRange
+from symtrunc.kernel.lower import Lowering
+from symtrunc.sequential.pointwise import Pointwise
+from symtrunc.sequential.precision import Precision
 
 _serial = count()
+_ON_DOUBLES = {"gammaln": lambda x: gammaln(np.asarray(x, float))}
 
 
 @dataclass(frozen=True)
@@ -25,14 +30,11 @@ class _ThroughKernel:
     expression: Expr
 
     @cached_property
-    def _function(self) -> Callable[..., Any]:
-        from symtrunc.kernel.lower import Lowering
-        from symtrunc.targets.runtime import load
-
-        return np.vectorize(load(Lowering().function("total", self.symbols, [self.expression])), [float])
+    def _function(self) -> Pointwise:
+        return Pointwise(Lowering().function("total", self.symbols, [self.expression]), Precision(None, 0))
 
     def __call__(self, *arrays: Any) -> Any:
-        return self._function(*arrays)
+        return self._function(arrays, None)[0]
 
 
 def with_opaque_totals(expression: Expr) -> Expr:
@@ -65,7 +67,9 @@ class _Printer(SciPyPrinter):  # type: ignore[misc]
 def vectorised(symbols: Sequence[Symbol], results: Sequence[Basic]) -> Callable[..., list[Any]]:
     """A function of arrays that gives each result in their broadcast shape, with NaN where it is not real."""
     printer = _Printer({"fully_qualified_modules": False, "inline": True, "allow_unknown_functions": True})
-    function = sp.lambdify(symbols, list(results), "scipy", printer, dummify=True, docstring_limit=0)
+    function = sp.lambdify(
+        symbols, list(results), [_ON_DOUBLES, "scipy"], printer, dummify=True, docstring_limit=0
+    )
 
     def evaluate(*arrays: Any) -> list[Any]:
         shape = np.broadcast_shapes(*map(np.shape, arrays))

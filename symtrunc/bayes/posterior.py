@@ -1,7 +1,7 @@
 """The posterior risks R0 and R1 of §3, by quadrature. Nothing here comes from the derivation of the sups."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.bayes.iterated import Iterated, expanded
-from symtrunc.bayes.numeric import with_opaque_totals
+from symtrunc.bayes.numeric import vectorised, with_opaque_totals
 from symtrunc.bayes.prior import Part, losses, prior_parts
 from symtrunc.bayes.quadrature import Reals, Total
 from symtrunc.bayes.sample import checked_statistics, exact_statistics
@@ -22,6 +22,37 @@ from symtrunc.model.problem import Problem
 
 TOLERANCE = 5e-9
 """The most that the estimated relative error of one integral may be."""
+
+
+def _summed(
+    integrals: Sequence[Sequence[Iterated]], count: int, integrate: Callable[[Iterated], Total]
+) -> list[Total]:
+    totals = [Total.zero(count) for _ in integrals]
+    for total, parts in zip(totals, integrals, strict=True):
+        for part in parts:
+            total.add(np.arange(count), integrate(part))
+    return totals
+
+
+def _checked(totals: Sequence[Total], law: str, tolerance: float) -> Reals:
+    evidence = totals[-1]
+    for total in totals:
+        if (total.runaway > total.value + math.log(tolerance)).any():
+            raise UnavailableError(
+                f"The {law} is improper, or the loss unbounded: an integral has not converged by 1e100 or "
+                "1e-100. Give a proper prior, or bound prior_support."
+                + " More data may do."
+                * (law != "prior")
+            )
+        with np.errstate(invalid="ignore"):  # no float holds a log of -1e9 to 1e-8
+            allowed = np.fmax(tolerance, 1e-14 * np.abs(total.value - evidence.value))
+            accurate = (total.error <= total.value + np.log(allowed)) | (total.error == -np.inf)
+        if not accurate.all():
+            raise ConvergenceError(
+                f"The {law} could not be integrated to {tolerance:g}. Check that the prior and the loss are "
+                "defined on all of the prior's support, or rescale the data."
+            )
+    return np.array([total.value for total in totals])
 
 
 class Posterior:
@@ -38,6 +69,8 @@ class Posterior:
     ) -> None:
         self.setting = setting = Setting.of(problem)
         self.parts = prior_parts(setting, prior, atoms)
+        if not self.parts:
+            raise ArgumentError("The prior has no mass at all. Give a positive density, or atoms.")
         self._n = sp.Dummy("n", real=True)
         self._s = [sp.Dummy("s", real=True) for _ in setting.eta]
         self._m = [sp.Dummy("m", real=True) for _ in setting.theta]
@@ -68,6 +101,24 @@ class Posterior:
                         centres.setdefault(symbol, symbol + centre)
         return centres
 
+    def _centred(self, part: Part) -> Expr:
+        return expanded(part.restrict(self._likelihood).xreplace(self._centres(part)))
+
+    @cached_property
+    def _common(self) -> Expr:
+        """A term of the likelihood that is free of the parameters. It cancels from a risk, but can swamp it."""
+        first = self.parts[0]
+        return (
+            self._centred(first).as_independent(*first.free, as_Add=True)[0]
+            if first.free
+            else self._centred(first)
+        )
+
+    @cached_property
+    def log_unit(self) -> Callable[..., list[Reals]]:
+        """The log of the unit that `log_totals` measures in, as a function of n, each s and each m."""
+        return vectorised([self._n, *self._s, *self._m], [self._n * self._common])
+
     def _integral(self, part: Part, hypothesis: Boolean, loss: Expr) -> Iterated:
         setting, centres = self.setting, self._centres(part)
         admitted = []
@@ -76,7 +127,7 @@ class Posterior:
             rounding = 0 if theta.free_symbols - setting.family.integers else abs(m) / 2**52
             admitted.append(theta >= m - rounding)
         return Iterated(
-            self._n * expanded(part.restrict(self._likelihood).xreplace(centres)),
+            self._n * (self._centred(part) - self._common),
             (part.density * part.restrict(loss)).xreplace(centres),
             sp.And(part.restrict(setting.support & hypothesis), *admitted).xreplace(centres),
             part.free,
@@ -84,51 +135,59 @@ class Posterior:
             [self._n, *self._s, *self._m],
         )
 
-    def _require_mass(self, index: int) -> None:
-        setting = self.setting
-        for part in self.parts:
-            region = part.restrict(setting.support & setting.hypotheses[index])
-            mass = Iterated(sp.S.Zero, part.density, region, part.free, setting.family.integers, [])
-            if mass([]).value[0] > -np.inf:
-                return
-        raise ArgumentError(
-            f"The prior gives H{index} no mass, so the risk of rejecting it would always be 0. "
-            "Give it some with atoms={point: mass}."
-        )
+    @cached_property
+    def _prior_integrals(self) -> list[list[Iterated]]:
+        """The three integrals before any observation. Raises where a hypothesis has no mass."""
+        setting, integrals = self.setting, []
+        for index, (hypothesis, loss) in enumerate(self.targets):
+            region, integers = setting.support & hypothesis, setting.family.integers
+            parts = [
+                Iterated(
+                    sp.S.Zero,
+                    part.density * part.restrict(loss),
+                    part.restrict(region),
+                    part.free,
+                    integers,
+                    [],
+                )
+                for part in self.parts
+            ]
+            if not any(part.is_positive() for part in parts):
+                raise ArgumentError(
+                    f"The prior gives H{index} no mass, so the risk of rejecting it would always be 0. "
+                    "Give it some with atoms={point: mass}."
+                )
+            integrals.append(parts)
+        return integrals
 
-    def log_totals(self, n: Any, s: Sequence[Any], m: Sequence[Any]) -> Reals:
+    def log_prior_totals(self) -> Reals:
+        """`log_totals` before any observation, which needs a proper prior."""
+        return _checked(_summed(self._prior_integrals, 1, lambda part: part([])), "prior", TOLERANCE)[:, 0]
+
+    def _exact_totals(self, n: Expr, s: Sequence[Expr], m: Sequence[Expr]) -> Reals:
+        try:
+            return self.log_totals(n, s, m)
+        except ConvergenceError:  # large counts, say, where n·ℓ has too few digits after its point
+            unit = float(_summed(self._integrals, 1, lambda integral: integral([n, *s, *m]))[-1].value[0])
+            totals = _summed(self._integrals, 1, lambda integral: integral.extended([n, *s, *m], unit))
+            return _checked(totals, "posterior", TOLERANCE)
+
+    def log_totals(
+        self, n: Any, s: Sequence[Any], m: Sequence[Any], tolerance: float | None = TOLERANCE
+    ) -> Reals:
         """The logs of R0's and R1's numerators and of their denominator, as three rows.
 
-        The statistics are exact SymPy numbers, or arrays of one length.
+        The statistics are exact SymPy numbers, or arrays of one length. With no tolerance, nothing raises, and a
+        total that is far from accurate is NaN.
         """
-        count = np.size(n)
-        totals = [Total.zero(count) for _ in self._integrals]
-        for total, integrals in zip(totals, self._integrals, strict=True):
-            for integral in integrals:
-                total.add(np.arange(count), integral([n, *s, *m]))
-        for total in reversed(totals):
-            if (total.runaway > total.value + math.log(TOLERANCE)).any():
-                cause = (
-                    "The posterior is improper" if total is totals[-1] else "The expected loss is infinite"
-                )
-                raise UnavailableError(
-                    f"{cause} at n = {float(np.min(n)):g}: its integral does not converge. "
-                    "Give a proper prior and a bounded loss, bound prior_support, or take more observations."
-                )
-            # No float holds a log of 1e9 to 1e-8.
-            allowed = np.maximum(TOLERANCE, 1e-14 * np.abs(total.value - totals[-1].value))
-            if not ((total.error <= total.value + np.log(allowed)) | (total.error == -np.inf)).all():
-                raise ConvergenceError(
-                    f"The posterior could not be integrated to {TOLERANCE:g}. Check that the prior and the loss "
-                    "are defined on all of the prior's support, or rescale the data."
-                )
-        for index in (0, 1):
-            if index in self._unchecked and (totals[index].value == -np.inf).all():
-                self._require_mass(index)
-        self._unchecked = ()
-        return np.array([total.value for total in totals])
-
-    _unchecked: tuple[int, ...] = (0, 1)
+        totals = _summed(self._integrals, np.size(n), lambda integral: integral([n, *s, *m]))
+        if tolerance is None:
+            return np.array(
+                [np.where(total.error > total.value - 3, np.nan, total.value) for total in totals]
+            )
+        if any((total.value == -np.inf).all() for total in totals):
+            self._prior_integrals  # noqa: B018 (raises if the prior is the cause, and not the data)
+        return _checked(totals, "posterior", tolerance)
 
     def log_risk(self, data: Any = None, *, statistics: Any = None) -> tuple[float, float]:
         """(log R0, log R1) of a sample, or of `statistics=(n, s, m)` with any real n > 0."""
@@ -136,11 +195,13 @@ class Posterior:
             raise ArgumentError("Give either the data or statistics=(n, s, m).")
         setting = self.setting
         given = checked_statistics(setting, statistics) if data is None else exact_statistics(setting, data)
-        with np.errstate(invalid="ignore"):
-            first, second, evidence = self.log_totals(*given)[:, 0]
+        *numerators, evidence = self._exact_totals(*given)[:, 0]
         if evidence == -np.inf:
             raise DataError("The data are impossible wherever the prior has mass, so there is no posterior.")
-        return float(first - evidence), float(second - evidence)
+        # Rounding must not carry a risk past a constant loss.
+        most = [math.log(loss) if loss.is_number else math.inf for _, loss in self.targets[:2]]
+        first, second = map(float, np.minimum(np.array(numerators) - evidence, most))
+        return first, second
 
     def risk(self, data: Any = None, *, statistics: Any = None) -> tuple[float, float]:
         """(R0, R1): the posterior expected losses of rejecting H0 and of rejecting H1."""

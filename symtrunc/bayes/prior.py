@@ -9,9 +9,9 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.bayes.setting import Setting
-from symtrunc.symbolic.facts import Facts
 from symtrunc.errors import ArgumentError, UnavailableError
 from symtrunc.model.conditions import pieces
+from symtrunc.symbolic.facts import Facts
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def _charts(setting: Setting, where: Boolean, unknowns: Sequence[Symbol]) -> lis
 
 def _place(setting: Setting, key: object) -> Boolean:
     parameters = setting.family.parameters
-    if isinstance(key, Boolean) and not isinstance(key, Expr) or isinstance(key, str) and "=" in key:
+    if (isinstance(key, Boolean) and not isinstance(key, Expr)) or (isinstance(key, str) and "=" in key):
         return setting.condition(key, "An atom")
     point = key if isinstance(key, tuple) else (key,)
     if len(point) != len(parameters):

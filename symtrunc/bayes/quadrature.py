@@ -20,8 +20,10 @@ Indices = NDArray[np.intp]
 
 LOG_TOLERANCE = np.log(1e-10)
 _NEGLIGIBLE = 30.0
-_REACH = 138.0  # 1e60, whose fourth power is still a float
-_SCAN = np.array([-_REACH, -70, -40, -24, -16, -11, -7, -4, -2, 0, 2, 4, 7, 11, 16, 24, 40, 70, _REACH])
+_REACH = 230.0  # 1e100, whose cube is still a float
+_SCAN = np.array(
+    [-_REACH, -130, -70, -40, -24, -16, -11, -7, -4, -2, 0, 2, 4, 7, 11, 16, 24, 40, 70, 130, _REACH]
+)
 _NEAREST = 2.0**-40  # nearer to an end than this, relatively, the distance to it is mostly rounding
 _TAIL_STEP = 2.0
 _MAX_ZOOMS = 70

@@ -12,7 +12,8 @@ from sympy import Expr, Symbol
 from symtrunc.bayes.numeric import vectorised
 from symtrunc.bayes.quadrature import Reals
 from symtrunc.bayes.setting import Setting
-from symtrunc.errors import ArgumentError, DataError
+from symtrunc.errors import ArgumentError, DataError, ObservationError
+from symtrunc.sequential.observations import blocks
 
 Statistics = tuple[Expr, list[Expr], list[Expr]]
 
@@ -20,25 +21,18 @@ Statistics = tuple[Expr, list[Expr], list[Expr]]
 def observations(setting: Setting, data: Any) -> Reals:
     """The data with one row for each coordinate, checked against the sample space."""
     family = setting.family
-    try:
-        rows = np.array(data if hasattr(data, "__len__") else list(data), float)
-    except (TypeError, ValueError) as error:
-        raise DataError(f"The data must be numbers: {error}.") from None
-    rows = rows[:, None] if rows.ndim == 1 else rows
-    if rows.ndim != 2 or rows.shape[1] != len(family.observation) or not len(rows):
-        raise DataError(
-            f"The data must be one or more observations of {', '.join(map(str, family.observation))}, "
-            f"not an array of shape {rows.shape}."
-        )
+    read = list(blocks(data, [symbol.name for symbol in family.observation], exact=False))
+    if not read:
+        raise DataError("There are no observations.")
+    rows = np.concatenate(read)
     parts = [family.sample_space, *family.Y.values(), *family.T.values()]
     inside, *statistics = vectorised(family.observation, list(map(setting.fixed, parts)))(*rows.T)
     whole = rows[:, [symbol in family.integers for symbol in family.observation]]
     fits = (inside == 1) & np.isfinite([*rows.T, *statistics]).all(0) & (whole == np.rint(whole)).all(1)
     if not fits.all():
         index = int(np.argmin(fits))
-        raise DataError(
-            f"Observation {index + 1}, {rows[index].squeeze()}, is not a value that the family can take."
-        )
+        shown = ", ".join(map(str, rows[index]))
+        raise ObservationError(index + 1, shown, "is not a value that the family can take.")
     return rows.T
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 

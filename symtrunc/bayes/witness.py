@@ -16,10 +16,10 @@ from symtrunc.bayes.canonical import Canonical
 from symtrunc.bayes.cuts import edges
 from symtrunc.bayes.setting import Setting
 from symtrunc.bayes.verdict import Testability, Witness
-from symtrunc.symbolic.facts import is_strict
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.model.conditions import excess, pieces
 from symtrunc.model.points import holds, points, value_at
+from symtrunc.symbolic.facts import is_strict
 
 Path = dict[Symbol, Expr]
 

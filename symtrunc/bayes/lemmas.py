@@ -1,0 +1,90 @@
+"""Lemmas 1 and 2 of §4: from one test that errs less than half the time, to tests that hardly err at all."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from symtrunc.bayes.verdict import Outcome
+from symtrunc.errors import ArgumentError
+
+
+def _check(d: int, alpha: float) -> None:
+    if not isinstance(d, Integral) or d < 1:
+        raise ArgumentError(f"d must be a positive whole number, not {d!r}. Are the hypotheses d-testable?")
+    if not 0 < alpha < 1 / 2:
+        raise ArgumentError(
+            f"alpha, the bound on one test's error, must lie strictly between 0 and 1/2, not {alpha}."
+        )
+
+
+@dataclass(frozen=True)
+class MajorityVote:
+    """The majority of 2k − 1 tests, each on d observations of its own and wrong with probability `alpha` at most."""
+
+    d: int
+    alpha: float
+    k: int
+
+    def __post_init__(self) -> None:
+        _check(self.d, self.alpha)
+        if not isinstance(self.k, Integral) or self.k < 1:
+            raise ArgumentError(f"k must be a positive whole number, not {self.k!r}.")
+
+    @property
+    def size(self) -> int:
+        return (2 * self.k - 1) * self.d
+
+    @property
+    def error(self) -> float:
+        """The exact probability of a wrong majority, where each test is wrong with probability `alpha`."""
+        from scipy.special import betainc
+
+        return float(betainc(self.k, self.k, self.alpha))
+
+    @property
+    def bound(self) -> float:
+        """The paper's bound on `error`, k·(4α(1 − α))^k / (2(1 − α)), which falls geometrically in the end."""
+        return self.k * math.exp(self.k * _log_ratio(self.alpha)) / (2 * (1 - self.alpha))
+
+    def decide(self, test: Callable[[Any], Outcome], data: Sequence[Any]) -> Outcome:
+        """Run `test` on each batch of d of the first `size` observations."""
+        if len(data) < self.size:
+            raise ArgumentError(f"The vote needs {self.size} observations, not {len(data)}.")
+        votes = [test(data[start : start + self.d]) for start in range(0, self.size, self.d)]
+        return "H1" if votes.count("H1") >= self.k else "H0"
+
+
+def _log_ratio(alpha: float) -> float:
+    """log(4α(1 − α)), in full near α = 1/2 and near 0."""
+    return math.log1p(-((1 - 2 * alpha) ** 2)) if alpha > 1 / 4 else math.log(4 * alpha * (1 - alpha))
+
+
+@dataclass(frozen=True)
+class FixedSample:
+    """Lemma 2's procedure: a vote within N observations, whose error is at most A·B^N.
+
+    `risk_bound` is the paper's A·L·B^N + c·N. `K` is its ratio to c·log(1/c), which is bounded as c goes to 0,
+    and is the K of Theorem 2's proof at this cost.
+    """
+
+    N: int
+    A: float
+    B: float
+    vote: MajorityVote
+    risk_bound: float
+    K: float
+
+
+def fixed_sample(d: int, alpha: float, c: float, loss: float = 1) -> FixedSample:
+    """The procedure for a cost c and a loss of at most `loss`, from a test on d observations with error `alpha`."""
+    _check(d, alpha)
+    if not 0 < c < 1 or not 0 < loss < math.inf:
+        raise ArgumentError(f"c must lie strictly between 0 and 1, and loss be positive, not {c} and {loss}.")
+    # By Chernoff's bound a vote of j tests errs with probability (4α(1 − α))^(j/2) at most, and j > N/d − 2.
+    log_a, log_b = -_log_ratio(alpha), _log_ratio(alpha) / (2 * d)
+    size = max(d, round(math.log(c) / log_b))
+    risk = loss * math.exp(log_a + size * log_b) + c * size
+    vote = MajorityVote(d, alpha, (size // d + 1) // 2)
+    return FixedSample(size, math.exp(log_a), math.exp(log_b), vote, risk, risk / (-c * math.log(c)))

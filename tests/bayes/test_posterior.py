@@ -1,0 +1,223 @@
+"""Posterior risks against conjugate formulas, and against the reference log_lr as n grows."""
+
+import math
+
+import mpmath
+import numpy as np
+import pytest
+import sympy as sp
+from hypothesis import given, settings
+from hypothesis import strategies as some
+from scipy import integrate, special, stats
+
+import symtrunc as st
+from symtrunc.bayes.formula import posterior_risk_formula
+from symtrunc.bayes.posterior import Posterior
+from symtrunc.errors import ArgumentError, DataError, UnavailableError
+from tests.reference import ANSWERS, problem_of
+
+P0, P1 = 0.333333, 0.75
+
+
+def close(expected):
+    return pytest.approx(expected, rel=1e-8, abs=0)
+
+
+def normal(**test):
+    return st.Problem(st.Family("x", parameters="mu", density="exp(-(x - mu)**2/2)"), **test)
+
+
+@pytest.fixture(scope="module")
+def jeffreys():
+    return Posterior(problem_of("bernoulli"), "1/sqrt(p*(1 - p))")
+
+
+@settings(max_examples=40)
+@given(n=some.floats(0.1, 400), s=some.floats(0, 1))
+def test_bernoulli_is_beta_at_any_real_n(jeffreys, n, s):
+    law = stats.beta(n * s + 0.5, n * (1 - s) + 0.5)
+    assert jeffreys.risk(statistics=(n, [s], [])) == close((law.cdf(P0), law.sf(P1)))
+
+
+def test_a_risk_below_the_least_float_has_a_log():
+    got = Posterior(problem_of("normal-mean")).log_risk(statistics=(5000, [1.5], []))
+    assert got[0] == pytest.approx(special.log_ndtr(-2 * math.sqrt(5000)), abs=1e-8)
+
+
+def test_a_loss_that_varies_weighs_the_posterior():
+    got = st.posterior_risk(problem_of("bernoulli"), [1, 0, 1, 1], loss=("p1 - p", 3))
+    first = P1 * stats.beta.cdf(P0, 4, 2) - 4 / 6 * stats.beta.cdf(P0, 5, 2)
+    assert got == close((first, 3 * stats.beta.sf(P1, 4, 2)))
+
+
+def test_large_counts():
+    problem = problem_of("poisson").with_constants({"lam0": 300, "lam1": 300.5})
+    law = stats.gamma(5000 * 300.25 + 1, scale=1 / 5000)
+    assert st.posterior_risk(problem, statistics=(5000, [300.25], [])) == close((law.cdf(300), law.sf(300.5)))
+
+
+@pytest.mark.parametrize(("name", "offset"), [("normal-t", 0), ("normal-t-offset", 1e9)])
+def test_two_parameters_give_students_t_wherever_the_data_lie(name, offset):
+    data = offset + np.random.default_rng(1).normal(0.4, 9, 3000)
+    law = stats.t(2999, (data - offset).mean(), stats.sem(data - offset))
+    assert st.posterior_risk(problem_of(name), data, "1/sigma") == close((law.cdf(0), law.sf(1)))
+
+
+def test_a_known_variance_far_from_zero():
+    problem = normal(H0="mu <= 1e9", H1="mu >= 1e9 + 1")
+    assert st.posterior_risk(problem, [1e9 + 0.25] * 16) == close((stats.norm.cdf(-1), stats.norm.sf(3)))
+
+
+def test_three_parameters():
+    density = "exp(-((x - a)**2 + (y - b)**2)/(2*sigma**2))"
+    family = st.Family("x y", parameters="a b sigma", density=density, parameter_space="sigma > 0")
+    data = np.random.default_rng(0).normal([0.05, 0], 1, (3000, 2))
+    law = stats.t(5998, data.mean(0) @ [1, -1], math.sqrt(2 * data.var(0).sum() / 5998))
+    got = st.posterior_risk(st.Problem(family, "a - b <= 0", "a - b >= 0.1"), data, "1/sigma")
+    assert got == close((law.cdf(0), law.sf(0.1)))
+
+
+def test_a_curved_edge():
+    family = st.Family("x y", parameters="a b", density="exp(-((x - a)**2 + (y - b)**2)/2)")
+    problem = st.Problem(family, "a**2 + b**2 <= 1", "a**2 + b**2 >= 1.21")
+    law = stats.ncx2(2, 2000 * (0.6**2 + 0.85**2), scale=1 / 2000)
+    assert st.posterior_risk(problem, statistics=(2000, [0.6, 0.85], [])) == close((law.cdf(1), law.sf(1.21)))
+
+
+def test_section_7_against_an_integral_over_the_width():
+    n, low, high = 40, -0.75, 1.0
+
+    def mass(least, most):  # of the midranges in [least, most], given the width w
+        def density(w):
+            return w**-n * max(0, min(low + w / 2, most) - max(high - w / 2, least))
+
+        return integrate.quad(density, high - low, 4, points=[2, 2.5], epsabs=0, epsrel=1e-12)[0]
+
+    got = st.posterior_risk(problem_of("uniform-midrange"), [low, high] + [0] * (n - 2))
+    assert got == close((mass(-9, 0) / mass(-9, 9), mass(0.5, 9) / mass(-9, 9)))
+
+
+@pytest.mark.parametrize("n", [2, 1000])
+def test_a_whole_number_parameter_is_summed(n):
+    with mpmath.workdps(30):
+        terms = {k: mpmath.sumem(lambda j: (j / 244) ** -n, [k + 999, mpmath.inf]) for k in (244, 246, 368)}
+        tails = {
+            k: rest + sum((mpmath.mpf(j) / 244) ** -n for j in range(k, k + 999)) for k, rest in terms.items()
+        }
+        expected = float(1 - tails[246] / tails[244]), float(tails[368] / tails[244])
+    assert st.posterior_risk(problem_of("german-tank"), [244] * n) == close(expected)
+
+
+def test_a_finite_support_is_counted_and_gives_walds_ratio():
+    first, second = st.posterior_risk(problem_of("normal-mean-sprt"), [1.5, 2, 0.25])
+    assert (second / first, first + second) == close((math.exp((3.75 - 1.5) / 4), 1))
+
+
+def test_a_density_with_an_atom():
+    problem = normal(H0="mu == 0", H1="mu != 0")
+    got = st.posterior_risk(problem, [0.5] * 9, "exp(-mu**2/2)/sqrt(2*pi)", atoms={0: 1})
+    factor = stats.norm.pdf(0.5, scale=1 / 3) / stats.norm.pdf(0.5, scale=math.sqrt(1 + 1 / 9))
+    assert got == close((factor / (1 + factor), 1 / (1 + factor)))
+
+
+def test_an_equality_carries_a_density_in_the_other_parameters():
+    problem = st.Problem(problem_of("poisson-ab").family, "lam_a == lam_b", "lam_a != lam_b")
+    got = st.posterior_risk(problem, [[3, 5]], "exp(-lam_a - lam_b)", atoms={"lam_a == lam_b": "exp(-lam_a)"})
+    same, apart = math.factorial(8) / 3**9, math.factorial(3) * math.factorial(5) / 2**10
+    assert got[0] == close(same / (same + apart))
+
+
+def test_an_atom_is_not_refuted_by_the_float_nearest_to_it():
+    problem = problem_of("uniform-endpoint").with_constants({"theta0": 0.1, "theta1": 0.2})
+    assert st.posterior_risk(problem, [0.1], 0, atoms={0.1: 1, 0.2: 1}) == close((2 / 3, 1 / 3))
+
+
+def test_a_narrow_term_of_a_mixture_and_a_kink_are_both_seen():
+    prior = "exp(-abs(mu - 0.3)) + 1000*exp(-1e6*(mu + 1.3)**2)"
+
+    def mass(lower, upper):
+        def density(mu):
+            return (math.exp(-abs(mu - 0.3)) + 1000 * math.exp(-1e6 * (mu + 1.3) ** 2)) * math.exp(
+                -(mu**2) / 2
+            )
+
+        return integrate.quad(density, lower, upper, points=[-1.31, -1.29, 0.3], epsabs=0, epsrel=1e-12)[0]
+
+    got = st.posterior_risk(normal(H0="mu <= -1", H1="mu >= 0"), [0], prior)
+    assert got == close((mass(-30, -1) / mass(-30, 30), mass(0, 30) / mass(-30, 30)))
+
+
+def test_a_normaliser_that_needs_quadrature():
+    def mass(lower, upper):
+        def density(theta):
+            return math.exp(-(theta**2) - 7 * special.log_ndtr(theta))
+
+        return integrate.quad(density, lower, upper, epsabs=0, epsrel=1e-12)[0]
+
+    got = st.posterior_risk(problem_of("normal-cutoff"), [0.25] * 7, "exp(-theta**2)")
+    assert got == close((mass(0.25, 0.5) / mass(0.25, 30), mass(1.5, 30) / mass(0.25, 30)))
+
+
+@pytest.mark.parametrize(
+    "name", ["bernoulli-ab", "gamma-shape", "guarantee-time-mean", "pareto-tail", "normal-effect-size"]
+)
+def test_log_risk_grows_like_the_reference_log_lr(name):
+    sample = max((s for s in ANSWERS[name]["samples"] if not s.get("hard")), key=lambda s: len(s["data"]))
+    got = Posterior(problem_of(name)).log_risk(sample["data"] * 1000)
+    assert [-value / 1000 for value in got] == pytest.approx(list(map(float, sample["log_lr"])), abs=0.015)
+
+
+def test_data_that_rule_a_hypothesis_out_leave_it_no_risk():
+    assert st.posterior_risk(problem_of("uniform-endpoint"), [1.2, 0.1, 0.1]) == close((0, (1.2 / 1.5) ** 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "error", "message"),
+    [
+        ("uniform-endpoint", {"data": [0.5]}, UnavailableError, "improper"),
+        ("normal-cutoff", {"data": [0.1] * 50}, UnavailableError, "improper"),
+        ("german-tank", {"data": [7]}, UnavailableError, "improper"),
+        ("bernoulli", {"data": [1], "prior": "p - 1/2"}, ArgumentError, "negative"),
+        ("bernoulli", {"data": [1], "prior": "q"}, ArgumentError, "name q"),
+        ("bernoulli", {"data": [1], "loss": 0}, ArgumentError, "must be positive"),
+        ("bernoulli", {"data": [1], "atoms": {2: 1}}, ArgumentError, "outside"),
+        ("bernoulli", {"data": [1], "prior": 0, "atoms": {0.2: 1}}, ArgumentError, "H1 no mass"),
+        ("bernoulli", {"data": [1, 0.5]}, DataError, "Observation 2"),
+        ("bernoulli", {"statistics": (0, [0.5], [])}, ArgumentError, "n must be positive"),
+        ("bernoulli", {}, ArgumentError, "either the data"),
+        ("uniform-midrange", {"data": [-3, 3]}, DataError, "impossible"),
+    ],
+)
+def test_refusals(name, arguments, error, message):
+    with pytest.raises(error, match=message):
+        st.posterior_risk(problem_of(name), **arguments)
+
+
+def test_a_point_hypothesis_needs_an_atom():
+    with pytest.raises(ArgumentError, match=r"H0 no mass.*atoms"):
+        st.posterior_risk(normal(H0="mu == 0", H1="mu >= 1"), [0.5])
+
+
+@pytest.mark.parametrize(
+    ("name", "prior", "statistics", "expected"),
+    [
+        ("bernoulli", 1, (10, 0.5), (stats.beta.cdf(P0, 6, 6), stats.beta.sf(P1, 6, 6))),
+        ("poisson", "exp(-lam)", (4, 2), (stats.gamma.cdf(7.5, 9), stats.gamma.sf(5 * 2.666667, 9))),
+        ("uniform-endpoint", "1/theta", (3, 0.5), (1 - 0.5**3, 3.0**-3)),
+        ("uniform-endpoint", "1/theta", (3, 1.25), (0, (1.25 / 1.5) ** 3)),
+        ("normal-mean-sprt", 1, (4, 1), (special.expit(-0.5), special.expit(0.5))),
+        ("guarantee-time", 1, (2, 4, -3), (1 / 9, 3 / 4)),
+    ],
+)
+def test_formulas(name, prior, statistics, expected):
+    problem = problem_of(name)
+    formula = posterior_risk_formula(problem, prior)
+    n, s, m = formula.arguments
+    at = dict(zip((n, *s, *m), map(sp.Rational, statistics), strict=True)) | problem.constants
+    assert formula.condition.subs(at)
+    assert [float(risk.subs(at)) for risk in formula.risks] == close(expected)
+
+
+def test_integrals_that_do_not_close_are_refused():
+    with pytest.raises(UnavailableError, match="No formula"):
+        posterior_risk_formula(problem_of("normal-cutoff"), "exp(-theta**2)")

@@ -1,0 +1,171 @@
+"""Verdicts against known answers, constants against algebra, and the tests at d against simulation."""
+
+import math
+import pickle
+
+import numpy as np
+import pytest
+import sympy as sp
+from hypothesis import given, settings
+from hypothesis import strategies as some
+from scipy import integrate, stats
+
+import symtrunc as st
+from tests.reference import problem_of
+
+
+def restated(name, **test):
+    problem = problem_of(name)
+    return st.Problem(
+        problem.family, **{"H0": problem.H0, "H1": problem.H1, **test}, constants=problem.constants
+    )
+
+
+COMPACT_T = restated("normal-t", prior_support="-1 <= mu <= 2 and 1 <= sigma <= 2")
+COMPACT_UNIFORM = restated("uniform-range", prior_support="-1 <= a <= 0 and 0.5 <= b <= 3")
+COMPACT_PARETO = restated("pareto-tail", prior_support="1 <= x_m <= 2 and 0.5 <= alpha <= 3")
+REVERSED = st.Family("x", parameters="rate", density="exp(-rate*x)", support="x > 0")
+
+# Each with samplers at the least favourable point of H0 and of H1.
+TESTABLE = {
+    "bernoulli": (problem_of("bernoulli"), stats.bernoulli(0.333333), stats.bernoulli(0.75)),
+    "poisson": (problem_of("poisson"), stats.poisson(1.5), stats.poisson(2.666667)),
+    "uniform": (problem_of("uniform-endpoint"), stats.uniform(0, 1), stats.uniform(0, 1.5)),
+    "tank": (problem_of("german-tank"), stats.randint(1, 246), stats.randint(1, 369)),
+    "two-sided": (problem_of("normal-mean-two-sided"), stats.norm(0.25, 1.5), stats.norm(-1, 1.5)),
+    "reversed": (st.Problem(REVERSED, "rate >= 2", "rate <= 1"), stats.expon(0, 0.5), stats.expon(0, 1)),
+    "section 7": (problem_of("uniform-midrange"), stats.uniform(-2, 4), stats.uniform(-1.5, 4)),
+    "bounded sigma": (restated("normal-t", prior_support="sigma <= 2"), stats.norm(0, 2), stats.norm(1, 2)),
+    "(a)": (COMPACT_T, stats.norm(0, 2), stats.norm(1, math.sqrt(3))),
+    "(b)": (COMPACT_UNIFORM, stats.uniform(-0.2, 1), stats.uniform(-0.7, 2)),
+    "(b) with Y": (COMPACT_PARETO, stats.pareto(1), stats.pareto(2)),
+}
+
+
+@pytest.mark.parametrize("name", TESTABLE)
+def test_the_test_at_d_errs_less_than_half_the_time(name):
+    problem, *laws = TESTABLE[name]
+    verdict, random = pickle.loads(pickle.dumps(st.testability(problem))), np.random.default_rng(0)
+    assert verdict.testable is True
+    assert verdict.error_bound < 0.5
+    assert verdict.proved == (not name.startswith("("))
+    runs = 120 if verdict.proved else 4
+    for truth, law in zip(("H0", "H1"), laws, strict=True):
+        errors = sum(verdict.decide(law.rvs(verdict.d, random_state=random)) != truth for _ in range(runs))
+        assert stats.binom.sf(errors - 1, runs, verdict.error_bound) > 0.01
+        assert errors < runs / 2 or name in ("uniform", "tank")  # their bounds, near 0.44, are attained
+
+
+@settings(max_examples=15)
+@given(some.integers(1, 60), some.integers(2, 39))
+def test_the_bernoulli_bound_holds_exactly(low, gap):
+    p0, p1 = low / 100, (low + gap) / 100
+    verdict = st.testability(problem_of("bernoulli").with_constants({"p0": p0, "p1": p1}))
+    (threshold,), d = verdict.test.thresholds, verdict.d
+    exact = max(stats.binom.sf(threshold * d, d, p0), stats.binom.cdf(threshold * d, d, p1))
+    assert exact <= verdict.error_bound < 0.5
+    assert verdict.epsilon == pytest.approx(p1 - p0)
+
+
+def test_the_uniform_needs_two_observations():
+    verdict = st.testability(problem_of("uniform-endpoint"))
+    assert (verdict.d, verdict.error_bound) == (2, pytest.approx(4 / 9))
+
+
+def test_the_variance_bound_of_section_7_is_a_bound():
+    verdict = st.testability(problem_of("uniform-midrange"))
+    assert 4**2 / 12 <= verdict.covariance_bound < 2
+    assert verdict.d > 4 * verdict.covariance_bound / 0.5**2
+
+
+def test_the_constants_of_criterion_a():
+    """The images (μ, μ² + σ²) are 1 apart, and var x + var x² = σ² + 4μ²σ² + 2σ⁴ is 100 at μ = σ = 2."""
+    verdict = st.testability(COMPACT_T)
+    assert verdict.criterion == "(a)"
+    assert (verdict.epsilon, verdict.covariance_bound, verdict.d) == pytest.approx((1, 100, 801))
+
+
+def test_the_constants_of_criterion_b():
+    """Widths 1 and 2 are 1/√2 apart in (−a, b), and an end is missed by δ most often at width 4."""
+    verdict, delta = st.testability(COMPACT_UNIFORM), math.sqrt(0.5) / (3 * math.sqrt(2))
+    assert (verdict.criterion, verdict.epsilon) == ("(b)", pytest.approx(math.sqrt(0.5)))
+    assert verdict.d == math.ceil(math.log(1 / 8) / math.log(1 - delta / 4))
+
+
+def test_unions_and_open_subsets_of_compact_sets():
+    problem = restated("normal-t", H0="abs(mu) < 1", H1="2 < abs(mu) < 3", prior_support="1 < sigma < 2")
+    assert st.testability(problem).criterion == "(a)"
+
+
+def test_a_normaliser_that_needs_quadrature():
+    problem = restated("truncated-exponential", prior_support="1 <= theta <= 2 and -2 <= eta <= 1")
+    verdict = st.testability(problem)
+    assert (verdict.criterion, verdict.covariance_bound) == ("(b)", pytest.approx(2**2 / 12))
+
+
+def normal_law(mu, sigma):
+    return stats.norm(mu, sigma)
+
+
+NOT_TESTABLE = {
+    "t-test": (problem_of("normal-t"), normal_law),
+    "section 7 without V": (restated("uniform-midrange"), lambda a, b: stats.uniform(-a, a + b)),
+    "guarantee time": (problem_of("guarantee-time"), lambda mu, lam: stats.expon(mu, 1 / lam)),
+    "touching": (restated("normal-t", H1="mu > 0", prior_support="1 <= sigma <= 2"), normal_law),
+    "a point and the rest": (
+        restated("normal-mean", H0="eta == 0", H1="eta != 0"),
+        lambda eta: stats.norm(eta),
+    ),
+    "touching ends": (restated("uniform-endpoint", H1="theta > 1"), lambda theta: stats.uniform(0, theta)),
+    "improper points": (
+        st.Problem(
+            st.Family("x", support="0 <= x <= 1", T={"theta": "x"}), "1 <= theta <= 2", "3 <= theta <= 4"
+        ),
+        lambda theta: stats.uniform(0, min(theta, 1)),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NOT_TESTABLE)
+def test_a_witness_lies_in_the_hypotheses_and_its_laws_meet(name):
+    problem, law_at = NOT_TESTABLE[name]
+    verdict, laws = st.testability(problem), []
+    assert verdict.testable is False
+    for hypothesis, path in ((problem.H0, verdict.witness.H0), (problem.H1, verdict.witness.H1)):
+        point = {symbol: value.subs(verdict.witness.t, 10**4) for symbol, value in path.items()}
+        assert (hypothesis & problem.prior_support).subs(point | problem.constants) == sp.true
+        laws.append(law_at(**{symbol.name: float(value) for symbol, value in point.items()}))
+    x = np.linspace(*laws[0].ppf([1e-6, 1 - 1e-6]), 100_001)
+    assert integrate.trapezoid(np.minimum(laws[0].pdf(x), laws[1].pdf(x)), x) > 0.999
+
+
+def test_hypotheses_that_share_an_edge_are_not_testable():
+    assert str(st.testability(problem_of("poisson-touching"))).endswith("touch: lam = 1 lies in both.")
+
+
+def test_neighbouring_whole_numbers_do_not_touch():
+    assert st.testability(restated("german-tank", H1="N > 245")).d == math.ceil(
+        math.log(2) / math.log(246 / 245)
+    )
+
+
+@pytest.mark.parametrize("name", ["normal-variance", "pareto-tail", "uniform-range", "normal-effect-size"])
+def test_what_a_pivot_would_test_is_never_called_untestable(name):
+    assert st.testability(problem_of(name)).testable is not False
+
+
+@pytest.mark.parametrize("name", ["truncated-exponential", "truncated-poisson", "quartic-tilt"])
+def test_what_a_narrow_support_hides_is_never_called_testable(name):
+    assert st.testability(problem_of(name)).testable is not True
+
+
+def test_parameters_that_give_one_law_twice_are_not_called_testable():
+    family = st.Family("x", parameters="a", density="exp(-(x - a**2)**2/2)")
+    assert st.testability(st.Problem(family, "-2 <= a <= -1", "1 <= a <= 2")).testable is not True
+
+
+def test_constants_without_values_leave_it_undecided():
+    verdict = st.testability(st.Problem(REVERSED, "rate >= 2*r", "rate <= r", assume="r > 0"))
+    assert verdict.testable is None
+    with pytest.raises(st.SymtruncError, match="need a value for r"):
+        verdict.decide([1])
