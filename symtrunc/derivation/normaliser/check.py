@@ -18,21 +18,26 @@ from symtrunc.derivation.normaliser.numeric import ACCURACY, Array, NotNumericEr
 from symtrunc.symbolic.facts import Facts
 
 _CANDIDATES = 200
+_MOST_PROBES = 16
 _VALUES = tuple(k / 32 for k in (0, 32, -32, 2, 5, 7, 12, 22, 42, 60, 76, 100, -10, -26, -52, -84))
 _WHOLE_VALUES = (0, 1, 2, 3, 5, 8, -2)
 
 
 @dataclass(frozen=True)
 class Piece:
-    """A log total over part of a region, where that part is `nonempty` and the total `converges`."""
+    """A log total over part of a region, where that part is `nonempty` and the total `converges`.
+
+    Unless `settled`, the total may diverge even so.
+    """
 
     value: Expr
     nonempty: Boolean
     converges: Boolean
+    settled: bool = True
 
 
 def probes(
-    symbols: Set[Symbol], integers: Set[Symbol], facts: Facts, kinds: Sequence[Boolean]
+    symbols: Set[Symbol], integers: Set[Symbol], facts: Facts, kinds: Sequence[Boolean], many: bool = False
 ) -> list[Point]:
     """Points at which the facts hold: a few for each way that `kinds` can come out, with differing signs."""
     known = [part for condition in facts.conditions for part in sp.And.make_args(condition)]
@@ -61,9 +66,12 @@ def probes(
     chosen: dict[bytes, dict[tuple[float, ...], int]] = {}
     for k in np.flatnonzero(allowed):
         alike = chosen.setdefault(outcomes[k].tobytes(), {})
-        if len(alike) < 3:
-            alike.setdefault(tuple(np.sign(columns[s][k]) for s in order if s in symbols), k)
-    return [{s: columns[s][k] for s in order} for alike in chosen.values() for k in alike.values()][:12]
+        if many or len(alike) < 3:
+            values = np.array([columns[s][k] for s in order if s in symbols])
+            alike.setdefault(tuple(values if many else np.sign(values)), k)
+    return [{s: columns[s][k] for s in order} for alike in chosen.values() for k in alike.values()][
+        :_MOST_PROBES
+    ]
 
 
 def disagreement(
@@ -86,7 +94,7 @@ def disagreement(
     kinds = [condition for piece in pieces for condition in (piece.nonempty, piece.converges)]
     with np.errstate(all="ignore"):
         try:
-            for point in probes(symbols, integers, facts, kinds):
+            for point in probes(symbols, integers, facts, kinds, many=not all(p.settled for p in pieces)):
                 cuts = {float(evaluate(cut, point)) for cut in breaks}
                 found = _declared(exponent, x, region, cuts, x in integers, point)
                 if found == math.inf and extreme:

@@ -107,7 +107,7 @@ def _natural_bounds(
             yield _opened(need, set(variables) - integers)
 
 
-def _union(parts: Sequence[_Part], facts: Facts) -> Expr:
+def _union(parts: Sequence[Piece], facts: Facts) -> Expr:
     """The log of the sum of the parts' totals."""
     parts = [part for part in parts if part.converges != sp.false]
     parts = [part for part in parts if not facts.refutes(part.nonempty)] if len(parts) > 1 else parts
@@ -126,12 +126,7 @@ def _union(parts: Sequence[_Part], facts: Facts) -> Expr:
     return shared + sp.log(sp.Add(*masses))
 
 
-@dataclass(frozen=True)
-class _Part(Piece):
-    settled: bool = True
-
-
-def _cost(parts: Sequence[_Part]) -> tuple[bool, int]:
+def _cost(parts: Sequence[Piece]) -> tuple[bool, int]:
     return not all(part.settled for part in parts), sum(part.value.count(LogTotal) for part in parts)
 
 
@@ -151,10 +146,10 @@ class _Search:
         known = self.given(*(part for part in conjuncts(region) if not part.has(x)))
         return replace(known, outer=tuple(y for y in variables if y != x))
 
-    def parts(self, exponent: Expr, variables: tuple[Symbol, ...], region: Boolean) -> list[_Part]:
+    def parts(self, exponent: Expr, variables: tuple[Symbol, ...], region: Boolean) -> list[Piece]:
         """The total, over disjoint parts of the region."""
         if not variables:
-            return [] if self.facts.refutes(region) else [_Part(exponent, region, sp.true)]
+            return [] if self.facts.refutes(region) else [Piece(exponent, region, sp.true)]
         if len(variables) == 1:
             return self.along(exponent, variables[0], region)
         known = self.facts.given(region)
@@ -169,18 +164,18 @@ class _Search:
         others = sp.And(*(part for part in conjuncts(region) if not part.has(*group)))
         rest = self.parts(exponent - own, tuple(x for x in variables if x not in group), others)
         return [
-            _Part(
+            Piece(
                 a.value + b.value, a.nonempty & b.nonempty, a.converges & b.converges, a.settled and b.settled
             )
             for a in self.parts(own, group, bounds)
             for b in rest
         ]
 
-    def together(self, exponent: Expr, variables: tuple[Symbol, ...], region: Boolean) -> list[_Part]:
+    def together(self, exponent: Expr, variables: tuple[Symbol, ...], region: Boolean) -> list[Piece]:
         """The total over variables that do not separate, in the coordinates and order that keep least."""
         if self.integers.issuperset(variables) and (points := lattice_points(region, variables)) is not None:
             values = [exponent.xreplace(point) for point in points]
-            return [_Part(log_of_terms(values, self.facts), sp.true, sp.true)] if points else []
+            return [Piece(log_of_terms(values, self.facts), sp.true, sp.true)] if points else []
         if self.integers.isdisjoint(variables) and (found := radial(exponent, variables, region, self.facts)):
             return self.along(found[0], variables[0], found[1])
         plans = [(exponent, x, region) for x in variables[::-1]]
@@ -208,7 +203,7 @@ class _Search:
 
     def iterated(
         self, exponent: Expr, x: Symbol, region: Boolean, variables: tuple[Symbol, ...]
-    ) -> list[_Part]:
+    ) -> list[Piece]:
         """Total over x first."""
         inside, found = self.within(x, variables, region), []
         others = inside.outer
@@ -218,7 +213,7 @@ class _Search:
             diverges = self.has_volume(outer & negated(inner.converges), others)
             converges = simplified(negated(diverges), self.facts)
             if converges != sp.true:
-                found.append(_Part(sp.nan, diverges, sp.false))
+                found.append(Piece(sp.nan, diverges, sp.false))
             if inner.converges != sp.false and converges != sp.false:
                 for part in self.given(converges).parts(inner.value, others, outer):
                     found.append(replace(part, settled=part.settled and inner.settled))
@@ -229,7 +224,7 @@ class _Search:
             region = sp.Or(*(span.condition for span in ranges(region, x, self.integers, self.facts)))
         return region
 
-    def along(self, exponent: Expr, x: Symbol, region: Boolean) -> list[_Part]:
+    def along(self, exponent: Expr, x: Symbol, region: Boolean) -> list[Piece]:
         """The total over one variable, checked against quadrature."""
         parts, nodes, breaks = [], [], []
         stretches = list(self.smooth_stretches(exponent, x, region))
@@ -243,8 +238,8 @@ class _Search:
                     f = f.changed(-x, sp.S.Zero, (-f.upper, -f.lower))  # mirror images then come out equal
                 value = (log_sum if f.whole else log_integral)(f, self.constants)
                 node = kept(LogSum if f.whole else LogIntegral, f)
-            parts.append(_Part(value, span.condition, converges, settled))
-            nodes.append(_Part(node, span.condition, converges, settled))
+            parts.append(Piece(value, span.condition, converges, settled))
+            nodes.append(Piece(node, span.condition, converges, settled))
         for candidate in parts, nodes:
             point = disagreement(exponent, x, region, breaks, candidate, self.integers, self.facts)
             if point is None:
