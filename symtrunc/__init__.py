@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from symtrunc.bayes.posterior import posterior_risk
     from symtrunc.bayes.testability import testability
     from symtrunc.derivation.normaliser import normaliser
+    from symtrunc.model.catalogue import families
     from symtrunc.model.family import Family
     from symtrunc.model.problem import Problem
     from symtrunc.model.problem_file import load
@@ -22,6 +23,7 @@ _HOMES = {
     "Rule": "sequential.rule",
     "Shape": "shape",
     "derive": "shape",
+    "families": "model.catalogue",
     "load": "model.problem_file",
     "normaliser": "derivation.normaliser",
     "posterior_risk": "bayes.posterior",
@@ -35,6 +37,7 @@ __all__ = [
     "Shape",
     "SymtruncError",
     "derive",
+    "families",
     "load",
     "normaliser",
     "posterior_risk",

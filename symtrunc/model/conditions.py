@@ -89,8 +89,10 @@ def _without(kink: Expr, relation: Relational, sign: Sign) -> Boolean:
 
 
 def _replaced(relation: Relational, kink: Expr, value: Expr) -> Boolean:
-    sides = [side.xreplace({kink: value}) for side in relation.args]
-    return sp.false if any(side.has(sp.nan, sp.zoo, sp.I) for side in sides) else relation.func(*sides)
+    try:
+        return relation.xreplace({kink: value})
+    except TypeError:  # SymPy refuses to order what is not real, such as 1/sign(0)
+        return sp.false
 
 
 def _union(candidates: Iterable[list[Relational]]) -> Pieces:

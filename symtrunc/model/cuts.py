@@ -73,6 +73,9 @@ def _separated(
     if not separator.is_mixed(condition):
         yield condition
         return
+    if condition.is_Relational and not separator.is_mixed(difference := condition.lhs - condition.rhs):
+        yield condition.func(difference, 0)
+        return
     # x <= min(a, b) is better as two linear cuts than as one with a kink in its bound.
     kinked = any(not separator.has_data(kink) for kink in condition.atoms(sp.Min, sp.Max))
     cut = _single_cut(condition, separator, integers)

@@ -29,15 +29,17 @@ def without_zeros(law: Law) -> Law:
                 raise DeclarationError("The density is 0 everywhere. Correct it.")
             support += conjuncts(_where_positive(factor))
             factor = sp.Piecewise(*kept[:-1], (kept[-1].expr, True))
+        support += _where_counts_fit(factor, replace(law, support=tuple(support)))
         factors.append(factor)
     narrowed = replace(law, density=sp.Mul(*factors), support=tuple(support))
-    return narrowed if len(support) == len(law.support) else without_zeros(narrowed)
+    return narrowed if narrowed.density == law.density else without_zeros(narrowed)
 
 
 def with_domain(law: Law) -> tuple[Law, list[Expr]]:
     """Add what the density needs to be real and positive; also return all it needs positive in the data."""
     roles = law.separator()
-    needs = {need for formula in (law.whole_density, *law.T) for need in _must_be_positive(formula, law)}
+    law = _with_real_support(law)
+    needs = set(_must_be_positive(law.whole_density, law))
     for factor in sp.Mul.make_args(law.density):
         if isinstance(factor, sp.Piecewise):
             needs |= {value for value, _ in factor.args if value.free_symbols and not roles.has_data(value)}
@@ -68,6 +70,44 @@ def positive(expression: Expr) -> Boolean:
             low, high = sorted(sp.roots(polynomial))
             return (low < symbol) & (symbol < high)
     return expression > 0
+
+
+def _with_real_support(law: Law) -> Law:
+    """log(x) <= theta holds only for x > 0: say so, before log(x) is read as log|x|."""
+    roles, parts = law.separator(), conjuncts(law.whole_support)
+    plain = [part for part in parts if not any(True for _ in _must_be_positive(part, law))]
+    for part in (part for part in parts if part not in plain and roles.has_parameters(part)):
+        for need in sorted(set(_must_be_positive(part, law)), key=lambda n: (sp.count_ops(n), str(n))):
+            facts = law.separator(*plain).facts
+            if facts.nonnegative(need):
+                continue
+            if not part.is_Relational:
+                raise DeclarationError(f"The support's condition {part} needs {need} > 0. State that too.")
+            rooted = any(power.base == need and power.exp.is_positive for power in part.atoms(sp.Pow))
+            condition = need >= 0 if rooted else positive(facts.reduced(need))
+            if condition is sp.false:
+                raise DeclarationError(f"support is empty: {part} needs {need} > 0. Correct it.")
+            plain += conjuncts(condition)
+            if roles.has_data(condition):
+                law = replace(law, support=(*law.support, *conjuncts(condition)))
+            else:
+                law = law.restricted(condition)
+    return law
+
+
+def _where_counts_fit(factor: Expr, law: Law) -> list[Boolean]:
+    """Return the bounds, not yet declared, outside which 1/k! or a binomial coefficient is 0."""
+    base, power = factor.as_base_exp()
+    reciprocal = isinstance(base, sp.factorial) and power.is_negative
+    if not (reciprocal or isinstance(factor, sp.binomial)) or factor.has(*law.parameters):
+        return []
+    count, facts = base.args[-1], law.separator(law.whole_support).facts
+    if not (count.has(*law.observation) and is_whole(count, law.integers)):
+        return []
+    bounds = [count >= 0]
+    if not reciprocal and is_whole(top := base.args[0], law.integers) and facts.nonnegative(top):
+        bounds.append(count <= top)
+    return [bound for bound in bounds if not facts.implies(bound)]
 
 
 def _has_zero(piecewise: Expr) -> bool:

@@ -14,7 +14,7 @@ from sympy import Basic, Expr, Symbol
 
 from symtrunc.errors import LimitError
 
-MAX_FILE_BYTES = 100_000
+MAX_CHARACTERS = 100_000
 MAX_SIZE = 2000  # names, numbers and operations in one expression
 MAX_DEPTH = 40
 MAX_DIGITS = 1000

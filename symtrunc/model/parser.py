@@ -82,7 +82,7 @@ def exact_decimal(text: str) -> Expr:
 
 class _Reader:
     def __init__(self, text: str, scope: Scope, where: str) -> None:
-        require_at_most(len(text), limits.MAX_FILE_BYTES, f"{where} is too long")
+        require_at_most(len(text), limits.MAX_CHARACTERS, f"{where} is too long")
         self.text, self.scope, self.where = re.sub(r"\s", " ", text), scope, where
         self.tokens = list(_TOKEN.finditer(self.text))
         require_at_most(len(self.tokens), limits.MAX_SIZE, f"{where} is too long")

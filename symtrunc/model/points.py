@@ -45,11 +45,19 @@ def rounded(point: Mapping[Symbol, Expr]) -> Point:
 
 def value_at(expression: Expr, point: Mapping[Symbol, Expr]) -> Expr | None:
     """Return the value as a Float, or None where it is not real and finite."""
-    try:
-        value = expression.xreplace(rounded(point)).evalf(DIGITS)
-    except (TypeError, ValueError, ArithmeticError):
-        return None
+    value = _evaluated(expression, point)
     return sp.Float(value, DIGITS) if value.is_Float or value.is_Rational else None
+
+
+def is_complex_at(expression: Expr, point: Mapping[Symbol, Expr]) -> bool:
+    return bool(_evaluated(expression, point).has(sp.I))
+
+
+def _evaluated(expression: Expr, point: Mapping[Symbol, Expr]) -> Expr:
+    try:
+        return expression.xreplace(rounded(point)).evalf(DIGITS)
+    except (TypeError, ValueError, ArithmeticError):  # such as at a pole of gamma
+        return sp.nan
 
 
 def _sorted(relations: Sequence[Relational]) -> tuple[list[_Row], list[Relational]]:

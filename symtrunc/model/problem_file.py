@@ -32,10 +32,8 @@ _TOP = ("title", "family", "test", "constants")
 def load(path: str | os.PathLike[str]) -> Problem:
     """Return the problem in a problem file."""
     try:
-        with Path(path).open("rb") as file:
-            content = file.read(limits.MAX_FILE_BYTES + 1)
-        limits.require_at_most(len(content), limits.MAX_FILE_BYTES, "The file has too many bytes")
-        return loads(content.decode("utf-8-sig"))
+        with Path(path).open(encoding="utf-8-sig") as file:
+            return loads(file.read(limits.MAX_CHARACTERS + 1))
     except OSError as error:
         raise DeclarationError(f"Cannot read the problem file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -103,9 +101,9 @@ def _cut(family: Family, ends: Table, values: Mapping[Symbol, Expr]) -> Family:
 
 
 def _toml(text: str) -> Table:
-    limits.require_at_most(len(text), limits.MAX_FILE_BYTES, "The file has too many bytes")
+    limits.require_at_most(len(text), limits.MAX_CHARACTERS, "The file has too many characters")
     try:
-        return tomllib.loads(text, parse_float=Decimal)
+        return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "), parse_float=Decimal)
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1 if place else -1].strip()

@@ -18,7 +18,7 @@ from symtrunc.model.domain import positive, with_domain, without_zeros
 from symtrunc.model.exponent import Spaces, read_exponent
 from symtrunc.model.law import Law
 from symtrunc.model.names import listed
-from symtrunc.model.points import Point, points, rounded, value_at
+from symtrunc.model.points import Point, is_complex_at, points, rounded, value_at
 from symtrunc.symbolic.facts import Facts
 
 
@@ -114,7 +114,7 @@ def _groups(
 def _check_signs(shape: Expr, group: Sequence[Point], values: Sequence[Expr | None]) -> None:
     changes = any(value is not None and value.is_positive for value in values)
     for point, value in zip(group, values, strict=True):
-        if value is None and shape.xreplace(rounded(point)).evalf().has(sp.I):
+        if value is None and is_complex_at(shape, point):
             raise _no_density("not real", point)
         if changes and value is not None and value.is_negative:
             raise _no_density("negative", point)

@@ -52,6 +52,8 @@ def test_refusals_name_the_factor(name, said):
     [
         ("title", "\ufefftitle"),
         ("\n", "\r\n"),
+        ("\n", "\r"),
+        (" = ", "\N{NO-BREAK SPACE}= "),
         ("[family]", "[Family]"),
         ("H0", "h0"),
         ("parameter_space", "Parameter-Space"),

@@ -1,10 +1,11 @@
 """The expected forms are worked out by hand from each density."""
 
 from dataclasses import replace
+from itertools import product
 
 import pytest
 import sympy as sp
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as draw
 
 from symtrunc import Family
@@ -129,6 +130,40 @@ def test_cuts(support, space, T):
     assert list(family("1", support, space, x="x y" if "y" in support else "x").T.items()) == table(T)
 
 
+SIDES = draw.sampled_from(
+    [
+        "x",
+        "a*x",
+        "x/s",
+        "abs(x - a)",
+        "(x - a)**2",
+        "(x/s)**2",
+        "exp(s*x)",
+        "max(x, a)",
+        "x**3 - a",
+        "(x - a)*(x - s)",
+    ]
+)
+BOUNDS = draw.sampled_from(["s", "a", "s**2", "2", "-s", "min(a, s)", "a + x/2"])
+
+
+@settings(max_examples=60)
+@given(SIDES, draw.sampled_from(["<=", ">="]), BOUNDS, draw.sampled_from(["s > 0", "s < 0"]))
+def test_cuts_describe_the_declared_support(side, relation, bound, space):
+    x, a, s = sp.symbols("x a s", real=True)
+    support = parse_condition(f"{side} {relation} {bound}", Scope({}, open=True), "")
+    try:
+        found = Family(x, density=sp.exp(a * x + s * x**2), support=support, parameter_space=space)
+    except NotInClassError:
+        reject()
+    rebuilt = sp.And(found.sample_space, found.parameter_space, *(t <= theta for theta, t in found.T.items()))
+    for values in product((-2.93, -0.41, 0.23, 1.17, 3.71), (-1.3, 0.7), (0.6, 2.2)):
+        at = dict(zip((x, a, s), map(sp.Float, values), strict=True))
+        at[s] *= 1 if space == "s > 0" else -1
+        real = all(theta.xreplace(at).is_real for theta in found.T)
+        assert (real and bool(rebuilt.xreplace(at))) == bool(support.xreplace(at))
+
+
 def test_strict_cuts_on_whole_data_exclude_the_end():
     assert list(family("1", "a < x < b", integers="x a b").T.items()) == table("-a - 1: -x; b - 1: x")
     assert list(family("1", "0 <= x < t", integers="x").T.items()) == table("ceiling(t) - 1: x")
@@ -147,6 +182,10 @@ def test_zeros_of_the_density_bound_the_support():
         ("a**x*(1 - a)**(1 - x)", "0 <= x <= 1", "x", "a > 0 and a < 1", "0 <= x <= 1"),
         ("exp(-x**2/s**2)/s", None, (), "s > 0", "true"),
         ("x**a*exp(-x)", None, (), "true", "x > 0"),
+        ("a**x/factorial(x)", "x <= t", "x", "a > 0", "x >= 0"),
+        ("exp(a*x)*binomial(5, x)", None, "x", "true", "x >= 0 and x <= 5"),
+        ("1", "log(x) <= t", (), "true", "x > 0"),
+        ("1", "x > 0 and log(t/x) >= 1", (), "t > 0", "x > 0"),
         ("x**(-a)", "x >= t", (), "true", "x > 0"),
         ("a**(2*x)/factorial(x)", "x >= 0", "x", "true", "x >= 0"),
     ],
