@@ -21,6 +21,7 @@ from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.lower import Lowering, declare
 from symtrunc.kernel.nodes import Function
 from symtrunc.kernel.schedule import schedule
+from symtrunc.kernel.stable import unless_cancelled
 from symtrunc.kernel.state import Layout, is_exact, lay_out
 from symtrunc.kernel.status import Status, compare
 from symtrunc.kernel.tolerance import Tolerance
@@ -55,6 +56,7 @@ class Kernel:
     for each parameter of `state_log_lr` before the constants.
 
         log_lr(n, *s, *m)                           the pair
+        first_try(n, *s, *m)                        the same, or NaN where a sum cancels; None if none can
         sups(n, *s, *m)                             the sups of ℓ over W, H0 and H1
         maximisers(n, *s, *m)                       the parameters at each of the three sups, in turn
         b(*parameters)                              the log normaliser; NaN outside its domain
@@ -106,6 +108,15 @@ class Kernel:
     def log_lr(self) -> Function:
         comment = "The pair of log likelihood ratios, from n, the means s of Y and the maxima m of T."
         return self._define("log_lr", self._arguments, lambda *at: self._at_statistics(*at).log_lr(), comment)
+
+    @cached_property
+    def first_try(self) -> Function | None:
+        def body(graph: Graph, values: Values) -> Value:
+            evaluation = self._at_statistics(graph, values)
+            return replace(evaluation, value=evaluation.translator.value).log_lr()
+
+        cancels = unless_cancelled.function() in self.log_lr.callees
+        return self._define("first_try", self._arguments, body) if cancels else None
 
     @cached_property
     def sups(self) -> Function:

@@ -61,8 +61,11 @@ class Evaluation:
         bounded = graph.apply("not", graph.some([self.degenerate, self._peak_is(0, graph.inf)]))
         finite, unbounded = [], []
         for index, gaps in enumerate(self.formulas.gaps, start=1):
-            gap = graph.apply("max", self.first(index, gaps, self.value), graph.zero)
-            total = gap if gap is graph.zero else graph.apply("*", self.n, gap)
+            total = gap = graph.named(f"gap{index - 1}", self.first(index, gaps, self.value))
+            if gap is not graph.zero:
+                total = graph.apply(
+                    "*", self.n, graph.choose(graph.apply("<", gap, graph.zero), graph.zero, gap)
+                )
             finite.append(
                 graph.named(f"log_lr{index - 1}", graph.choose(self.feasible(index), total, graph.inf))
             )

@@ -199,9 +199,8 @@ class Translator:
         negative = constant.could_extract_minus_sign()
         size = self.value(-constant if negative else constant, facts)
         result = graph.apply("*", size, *top)
-        if bottom:
-            result = graph.apply("/", result, graph.apply("*", *bottom))
-        return graph.apply("neg", result) if negative else result
+        result = graph.apply("neg", result) if negative else result
+        return graph.apply("/", result, graph.apply("*", *bottom)) if bottom else result
 
     def _power(self, base: Expr, exponent: Expr, facts: Facts) -> Value:
         graph = self.graph

@@ -124,7 +124,7 @@ class Series(_Test):
         The unfinished test carries on in the next call. Once `most` have stopped, the rest of the block is dropped.
         """
         coordinates = len(self.rule.derivation.problem.family.observation)
-        block = np.require(block, np.float64, "A")
+        block = np.asarray(block, np.float64)
         if block.ndim != 2 or block.shape[1] != coordinates:
             raise ArgumentError(
                 f"Expected an array of shape (observations, {coordinates}), not {block.shape}."

@@ -64,7 +64,7 @@ def _as_block(part: Any, coordinates: int) -> Block | None:
     array = array[:, None] if array.ndim == 1 else array
     if array.dtype.kind not in "biuf" or array.shape[1:] != (coordinates,):
         return None
-    return np.require(array, np.float64, "A")
+    return np.asarray(array, np.float64)
 
 
 def _one_by_one(rows: Iterable[Any], names: Sequence[str], exact: bool, seen: int) -> Iterator[Block]:

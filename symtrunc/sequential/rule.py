@@ -23,6 +23,7 @@ from symtrunc.sequential.precision import Precision
 from symtrunc.sequential.stream import State, Stream
 
 _GUARD_DIGITS = 20
+_LISTS = (list, tuple)
 _PLAIN_NUMBERS = frozenset([float, int])
 
 
@@ -81,8 +82,7 @@ class Rule:
                 return self._one_point(*point)
         except (TypeError, ValueError, ArithmeticError):  # the general path gives the value or the reason
             pass
-        first, second = self._log_lr(self._arguments(n, s, m), threads)
-        return first, second
+        return self._log_lr(self._arguments(n, s, m), threads)
 
     def sups(
         self, n: Any, s: Sequence[Any], m: Sequence[Any], *, threads: int | None = None
@@ -166,6 +166,8 @@ class Rule:
         return state
 
     def _arguments(self, n: Any, s: Any, m: Any) -> list[Any]:
+        if type(s) in _LISTS and type(m) in _LISTS and (len(s), len(m)) == self._sizes:
+            return [n, *s, *m]
         family, arguments = self.derivation.problem.family, [n]
         for name, given, summary, terms in (("s", s, "mean", family.Y), ("m", m, "maximum", family.T)):
             ordered = isinstance(given, Sequence) or getattr(given, "ndim", 0) > 0
@@ -183,7 +185,7 @@ class Rule:
 
     @cached_property
     def _log_lr(self) -> Pointwise:
-        return Pointwise(self.kernel.log_lr, self.precision)
+        return Pointwise(self.kernel.log_lr, self.precision, lambda: self.kernel.first_try)
 
     @cached_property
     def _sups(self) -> Pointwise:

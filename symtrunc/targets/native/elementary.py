@@ -46,20 +46,26 @@ class Elementary:
 
     def log(self, x: Register) -> Register:
         w = self.writer
-        tiny = w.compare("olt", x, sys.float_info.min)
-        octaves, bits = self._octaves(w.select(tiny, w.binary("fmul", x, 2.0**54), x))
-        mantissa = w.cast("bitcast", w.binary("sub", bits, w.binary("shl", octaves, _MANTISSA)), REAL)
-        k = w.binary("fsub", self._real(octaves), w.select(tiny, 54.0, 0.0))
-        return self._log_edges(x, self._log_reduced(k, w.binary("fsub", mantissa, 1.0)))
+
+        def of_normal(x: Register, shift: float) -> Register:
+            octaves, bits = self._octaves(x)
+            mantissa = w.cast("bitcast", w.binary("sub", bits, w.binary("shl", octaves, _MANTISSA)), REAL)
+            return self._log_reduced(
+                w.binary("fsub", self._real(octaves), shift), w.binary("fsub", mantissa, 1.0)
+            )
+
+        return self._with_log_edges(
+            x, of_normal(x, 0.0), lambda: of_normal(w.binary("fmul", x, 2.0**54), 54.0)
+        )
 
     def log1p(self, x: Register) -> Register:
         w = self.writer
         rounded = w.binary("fadd", x, 1.0)
         octaves, _ = self._octaves(rounded)
-        # (1 + x)/2^k - 1, formed from x so that the rounding of 1 + x never enters. Halved, 2^-k is normal.
+        # (1 + x)/2^k - 1, formed from x so that the rounding of 1 + x never enters. 2^-k may be subnormal.
         scale = w.binary("fmul", self._power_of_two(w.binary("sub", 2, octaves)), 0.25)
-        fraction = self._fma(x, scale, w.binary("fsub", scale, 1.0))
-        return self._log_edges(rounded, self._log_reduced(self._real(octaves), fraction))
+        value = self._log_reduced(self._real(octaves), self._fma(x, scale, w.binary("fsub", scale, 1.0)))
+        return self._with_log_edges(rounded, value, lambda: value)
 
     def log_ratio(
         self, top: Register, bottom: Register, excess: Register, general: Callable[[], Register]
@@ -76,13 +82,11 @@ class Elementary:
         z = w.binary("fdiv", difference, w.binary("fadd", top, near))
         square = w.binary("fmul", z, z)
         tail = w.binary("fmul", w.binary("fmul", z, square), self._polynomial(_ATANH, square))
-        result = w.holding(self._fma(k, _LOG2, self._fma(z, 2.0, tail)))
+        value = self._fma(k, _LOG2, self._fma(z, 2.0, tail))
         product = w.binary("fmul", top, bottom)
         unusual = w.binary("or", w.compare("ule", product, 2.0**-1000), w.compare("ogt", product, 2.0**1000))
         unusual = w.binary("or", unusual, w.compare("ogt", w.intrinsic("fabs", k), 900.0))
-        with w.when(w.any(w.binary("and", unusual, self.active))):
-            result.set(general(), unusual)
-        return result.get()
+        return self._except(value, unusual, general)
 
     def exp(self, x: Register) -> Register:
         k, r = self._reduce(self._clip(x, -746.0, 710.0))
@@ -116,12 +120,24 @@ class Elementary:
         correction = self._fma(square, self._polynomial(_ATANH, square), w.let(REAL, f"fneg {f}"))
         return self._fma(k, _LOG2, self._fma(z, correction, self._fma(k, _LOG2_REST, f)))
 
-    def _log_edges(self, x: Register, value: Register) -> Register:
+    def _with_log_edges(self, x: Register, value: Register, of_subnormal: Callable[[], Register]) -> Register:
         w = self.writer
-        value = w.select(w.compare("olt", x, math.inf), value, x)
-        return w.select(
-            w.compare("ogt", x, 0.0), value, w.select(w.compare("oeq", x, 0.0), -math.inf, math.nan)
-        )
+        unusual = w.binary("or", w.compare("ult", x, sys.float_info.min), w.compare("oeq", x, math.inf))
+
+        def at_edges() -> Register:
+            positive = w.select(w.compare("oeq", x, math.inf), x, of_subnormal())
+            return w.select(
+                w.compare("ogt", x, 0.0), positive, w.select(w.compare("oeq", x, 0.0), -math.inf, math.nan)
+            )
+
+        return self._except(value, unusual, at_edges)
+
+    def _except(self, value: Register, unusual: Register, instead: Callable[[], Register]) -> Register:
+        w = self.writer
+        result = w.holding(value)
+        with w.when(w.seldom(w.any(w.binary("and", unusual, self.active)))):
+            result.set(instead(), unusual)
+        return result.get()
 
     def _octaves(self, x: Register) -> tuple[Register, Register]:
         """Return the k that puts x/2^k between √½ and √2, and the bits of x."""

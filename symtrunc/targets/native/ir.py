@@ -117,6 +117,9 @@ class Writer:
     def any(self, mask: Register) -> Register:
         return self.compare("ne", self.cast("bitcast", mask, f"i{LANES}"), 0)
 
+    def seldom(self, condition: Register) -> Register:
+        return self.intrinsic("expect", condition, 0)
+
     def extract(self, value: Register, lane: Register) -> Register:
         return self.let(value.lane, f"extractelement {value}, {lane}")
 
@@ -133,18 +136,18 @@ class Writer:
         )
 
     def load(self, kind: str, address: Register) -> Register:
-        return self.let(kind, f"load {kind}, {address}, align 8")
+        return self.let(kind, f"load {kind}, {address}, align 1")
 
     def store(self, value: Register, address: Register) -> None:
-        self.do(f"store {value}, {address}, align 8")
+        self.do(f"store {value}, {address}, align 1")
 
     def gather(self, addresses: Register, mask: Register) -> Register:
         name = f"llvm.masked.gather.{_suffix(REAL)}.{_suffix(POINTERS)}"
-        return self.external(REAL, name, addresses, Register("i32", "8"), mask, splat(REAL, 0))
+        return self.external(REAL, name, addresses, Register("i32", "1"), mask, splat(REAL, 0))
 
     def scatter(self, value: Register, addresses: Register, mask: Register) -> None:
         name = f"llvm.masked.scatter.{_suffix(REAL)}.{_suffix(POINTERS)}"
-        self.external("void", name, value, addresses, Register("i32", "8"), mask)
+        self.external("void", name, value, addresses, Register("i32", "1"), mask)
 
     def cell(self, kind: str) -> Cell:
         """Return a mutable variable that is 0 when the function is entered."""

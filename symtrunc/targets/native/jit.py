@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import struct
 import threading
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 
 import llvmlite.binding as llvm
@@ -37,13 +37,10 @@ class Loop:
             self._engine.finalize_object()
             self._entry = _SIGNATURE(self._engine.get_function_address("entry"))
 
-    def __call__(self, count: int, columns: Iterable[NDArray[np.float64]]) -> int:
+    def __call__(self, count: int, columns: Sequence[NDArray[np.float64]]) -> int:
         """Run over `count` rows of float64 arrays of one dimension, or of none to repeat a number."""
-        arrays = list(columns)  # alive until the call returns
-        table = []
-        for array in arrays:
-            table += array.ctypes.data, array.strides[0] if array.ndim else 0
-        return int(self._entry(count, struct.pack(f"{len(table)}q", *table)))
+        result: int = self._entry(count, struct.pack(f"{len(columns)}P", *map(id, columns)))
+        return result
 
 
 @lru_cache(maxsize=128)

@@ -251,6 +251,9 @@ class _Body:
                 return w.binary(
                     connective, test, self.where(test if connective == "and" else w.invert(test), second)
                 )
+            case Operation("log1p", (Operation("/", (above, below)),)):
+                excess, bottom = self.value(above), self.value(below)
+                return self.log_ratio(w.binary("fadd", bottom, excess), bottom, excess)
             case Operation("pow", (nodes.Number(base), exponent)) if base == 2:
                 return Elementary(w, self.active.get()).exp2(self.value(exponent))
         operands = [self.value(operand) for operand in expression.operands]

@@ -1,12 +1,14 @@
 """The loops around a vector function: over arrays, and along a stream of observations.
 
-Each is `i64 entry(i64 count, ptr columns)`. `columns` lists an address and a stride in bytes for every array,
-inputs first. A stride of 0 repeats one number.
+Each is `i64 entry(i64 count, ptr columns)`. `columns` lists NumPy arrays of float64, inputs first. An array
+has one dimension, with any stride, or none, to repeat a number.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial, reduce
 
 from symtrunc.kernel.build import Kernel
 from symtrunc.kernel.nodes import Function
@@ -14,18 +16,34 @@ from symtrunc.targets.native import ir
 from symtrunc.targets.native.ir import ALL, BITS, BOOL, LANES, REAL, Cell, Register, Writer
 from symtrunc.targets.native.lanes import Program
 
+# How NumPy's PyArrayObject goes on after the object header: data, nd, dimensions, strides. To ask Python for
+# the addresses would cost as much as a thousand points.
+_ARRAY_FIELDS = "{ptr, i32, ptr, ptr}"
 _COUNT, _LANE = Register("i64", "%count"), ir.vector(BITS, range(LANES))
 
 
 class _Column:
     def __init__(self, w: Writer, position: int) -> None:
         self.writer = w
-        entry = w.offset("i64", Register("ptr", "%columns"), ir.index(2 * position))
-        self.base = w.load("ptr", entry)
-        self.stride = w.load("i64", w.offset("i64", entry, ir.index(1)))
+        array = w.load("ptr", w.offset("ptr", Register("ptr", "%columns"), ir.index(position)))
+        fields = w.offset("i8", array, ir.index(object.__basicsize__))
+
+        def field(number: int, kind: str) -> Register:
+            return w.load(kind, w.let("ptr", f"getelementptr {_ARRAY_FIELDS}, {fields}, i32 0, i32 {number}"))
+
+        stride = w.holding(ir.index(0))
+        with w.when(w.compare("ne", field(1, "i32"), 0)):
+            stride.set(w.load("i64", field(3, "ptr")))
+        self.base, self.stride = field(0, "ptr"), stride.get()
 
     def at(self, row: Register) -> Register:
-        return self.writer.offset("i8", self.base, self.writer.binary("mul", row, self.stride))
+        """Return the address of a row, or of each in a vector of rows."""
+        w = self.writer
+        return w.offset(
+            "i8",
+            self.base,
+            w.binary("mul", row, w.broadcast(self.stride) if row.type == BITS else self.stride),
+        )
 
     def scalar(self, row: int = 0) -> Register:
         return self.writer.broadcast(self.writer.load("double", self.at(ir.index(row))))
@@ -38,7 +56,7 @@ class _Column:
         with w.when(w.invert(packed)):
             value.set(w.broadcast(w.load("double", address)))
             with w.when(w.compare("ne", self.stride, 0)):
-                value.set(w.gather(self._spread(address), rows.mask))
+                value.set(w.gather(self.at(rows.indices), rows.mask))
         return value.get()
 
     def write(self, row: Register, rows: _Rows, value: Register) -> None:
@@ -47,11 +65,7 @@ class _Column:
         with w.when(packed):
             w.store(value, address)
         with w.when(w.invert(packed)):
-            w.scatter(value, self._spread(address), rows.mask)
-
-    def _spread(self, address: Register) -> Register:
-        w = self.writer
-        return w.offset("i8", address, w.binary("mul", _LANE, w.broadcast(self.stride)))
+            w.scatter(value, self.at(rows.indices), rows.mask)
 
 
 class _Rows:
@@ -61,6 +75,7 @@ class _Rows:
         left = w.binary("sub", _COUNT, row)
         self.count = w.intrinsic("smin", left, LANES)
         self.full = w.compare("sge", left, LANES)
+        self.indices = w.binary("add", w.broadcast(row), _LANE)
         self.mask = w.compare("slt", _LANE, w.broadcast(left))
 
 
@@ -85,24 +100,63 @@ class _Entry:
         return self.program.source()
 
 
-def array_loop(function: Function) -> str:
-    """Columns: the function's parameters, then its results."""
+def array_loop(function: Function, first_try: Function | None = None) -> str:
+    """Columns: the function's parameters, then its results.
+
+    `first_try` is a cheaper function with the same results, or NaN. Its few failures are queued and redone a full
+    vector at a time: in place, each would cost the time of all the lanes beside it.
+    """
     entry = _Entry()
     w, inputs, outputs = (
         entry.writer,
         entry.columns(len(function.parameters)),
         entry.columns(len(function.results)),
     )
-    position = w.holding(ir.index(0))
+    position, queue = w.holding(ir.index(0)), _Queue(w)
     with w.loop() as after:
         row = position.get()
         w.leave_unless(w.compare("slt", row, _COUNT), after)
         rows = _Rows(w, row)
-        results = entry.call(function, [column.read(row, rows) for column in inputs], rows.mask)
+        results = entry.call(first_try or function, [column.read(row, rows) for column in inputs], rows.mask)
         for column, result in zip(outputs, results, strict=True):
             column.write(row, rows, result)
         position.set(w.binary("add", row, LANES))
+        if first_try:
+            failed = reduce(partial(w.binary, "or"), (w.compare("uno", result, result) for result in results))
+            queue.push(row, w.binary("and", failed, rows.mask))
+            with queue.drain(w.compare("sge", position.get(), _COUNT)) as (indices, mask):
+                arguments = [w.gather(column.at(indices), mask) for column in inputs]
+                for column, result in zip(outputs, entry.call(function, arguments, mask), strict=True):
+                    w.scatter(result, column.at(indices), mask)
     return entry.source(_COUNT)
+
+
+class _Queue:
+    """Rows that wait to be redone."""
+
+    def __init__(self, w: Writer) -> None:
+        self.writer, self.rows, self.length = w, w.cell(f"[{2 * LANES} x i64]").address, w.cell("i64")
+
+    def push(self, row: Register, lanes: Register) -> None:
+        w = self.writer
+        left = w.holding(w.cast("bitcast", lanes, f"i{LANES}"))
+        with w.loop() as after:
+            bits, length = left.get(), self.length.get()
+            w.leave_unless(w.compare("ne", bits, 0), after)
+            w.store(w.binary("add", row, _first_lane(w, bits)), w.offset("i64", self.rows, length))
+            self.length.set(w.binary("add", length, 1))
+            left.set(w.binary("and", bits, w.binary("sub", bits, 1)))
+
+    @contextmanager
+    def drain(self, last: Register) -> Iterator[tuple[Register, Register]]:
+        """Repeat on (rows, mask) while there is a full vector, or any row at all if this is the `last` chance."""
+        w = self.writer
+        with w.loop() as after:
+            length = self.length.get()
+            w.leave_unless(w.compare("sge", length, w.select(last, ir.index(1), LANES)), after)
+            kept = w.intrinsic("smax", w.binary("sub", length, LANES), 0)
+            self.length.set(kept)
+            yield w.load(BITS, w.offset("i64", self.rows, kept)), w.compare("slt", _LANE, w.broadcast(length))
 
 
 class _Stream:
