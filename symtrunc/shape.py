@@ -19,6 +19,7 @@ from symtrunc.errors import ArgumentError
 from symtrunc.model.problem import Problem
 
 if TYPE_CHECKING:
+    from symtrunc.boundary import Boundary
     from symtrunc.sequential.rule import Rule
     from symtrunc.verification.report import Report
 
@@ -101,6 +102,18 @@ class Shape:
         shape = self.with_constants(constants)
         shape.problem.require_values()
         return Rule(shape.derivation, shape.derivation.problem.constants, dps)
+
+    def boundary(self, c: Any = None, **options: Any) -> Boundary:
+        """Return the stopping boundary, solved for the estimate of the quantity under test."""
+        from symtrunc.boundary import Boundary
+
+        return Boundary.of(self, c, **options)
+
+    def plot(self, *arguments: Any, **options: Any) -> Any:
+        """Draw the stopping regions on the data's scale; see `symtrunc.boundary.plot`."""
+        from symtrunc.boundary import plot
+
+        return plot(self, *arguments, **options)
 
     def verify(self, dps: int = 50) -> Report:
         """Check b, the sups and the float64 function against mpmath, starting from the declaration."""
