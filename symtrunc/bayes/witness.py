@@ -18,7 +18,8 @@ from symtrunc.bayes.setting import Setting
 from symtrunc.bayes.verdict import Testability, Witness
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.model.conditions import excess, pieces
-from symtrunc.model.points import holds, points, value_at
+from symtrunc.model.points import _holds as holds
+from symtrunc.model.points import points, value_at
 from symtrunc.symbolic.facts import is_strict
 
 Path = dict[Symbol, Expr]
