@@ -12,7 +12,7 @@ from symtrunc.derivation.results import Step
 from symtrunc.derivation.roots import is_natural
 from symtrunc.derivation.solving import is_affine, zero_of
 from symtrunc.derivation.tasks import Candidate, Constraint, Declined, Solver, Task, edge
-from symtrunc.symbolic.factoring import size
+from symtrunc.symbolic.factoring import generators, is_square_root, size
 from symtrunc.symbolic.facts import Facts, at_least_zero
 
 
@@ -87,7 +87,10 @@ def go_natural(task: Task, solve: Solver) -> list[Candidate]:
         natural=tuple(tidy(each.xreplace(old), facts) for each in task.natural),
         concave=True,
     )
-    if is_undefined(natural.objective) or not is_natural(natural):
+    roots = (
+        part for each in natural.of_kind("edge") for part in generators(each.slack) if is_square_root(part)
+    )
+    if is_undefined(natural.objective) or not is_natural(natural) or any(part.has(*new) for part in roots):
         raise Declined
     steps = [Step("take {0} = {1} as an unknown", pair) for pair in new.items()]
     return [replace(found.extended(old, *steps), multipliers=None) for found in solve(natural)]

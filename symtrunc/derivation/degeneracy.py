@@ -69,7 +69,7 @@ def _exposed(found: Candidate, slack: Expr, setting: Setting, facts: Facts) -> B
 
 def unbounded(candidates: Sequence[Candidate], setting: Setting, feasible: Boolean) -> Boolean:
     """Return the condition under which the best of these candidates is infinite."""
-    always, options = setting.always.given(feasible), []
+    always, options = setting.attainable.given(feasible), []
     for found in candidates:
         explicit = [each for each in found.relations if not each.has(Root, Peak)]
         signs = setting.generic.given(*explicit)

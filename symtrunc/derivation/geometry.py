@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
@@ -18,40 +19,51 @@ from symtrunc.derivation.tasks import Candidate, Constraint, Declined, Solver, T
 from symtrunc.symbolic.factoring import is_zero, size
 
 
-def _quadratic(expr: Expr, unknowns: tuple[Symbol, ...], task: Task) -> tuple[sp.Matrix, sp.Matrix]:
-    """Return the Hessian and the stationary point of a quadratic."""
+def _hessian(expr: Expr, unknowns: tuple[Symbol, ...], task: Task) -> sp.Matrix:
     if not all(is_affine(expr.diff(each), unknowns) for each in unknowns):
         raise Declined
-    hessian = sp.hessian(expr, unknowns).applyfunc(lambda entry: tidy(entry, task.domain))
-    if not task.domain.sign(hessian.det()):
-        raise Declined
-    slope = sp.Matrix([expr.diff(each) for each in unknowns]).xreplace(dict.fromkeys(unknowns, sp.S.Zero))
-    return hessian, (-hessian.inv() * slope).applyfunc(lambda entry: tidy(entry, task.domain))
+    return _tidied(sp.hessian(expr, unknowns), task)
+
+
+def _tidied(matrix: sp.Matrix, task: Task) -> sp.Matrix:
+    return matrix.applyfunc(lambda entry: tidy(entry, task.domain))
+
+
+def _gradient(expr: Expr, at: Mapping[Symbol, Expr]) -> sp.Matrix:
+    return sp.Matrix([expr.diff(each) for each in at]).xreplace(at)
 
 
 def on_sphere(task: Task, constraint: Constraint, solve: Solver) -> list[Candidate]:
-    """Project the peak of a quadratic objective on a quadric that is a sphere in the objective's metric."""
+    """Project the peak of a quadratic objective on a quadric that is, in its metric, a sphere or a cylinder."""
     unknowns = tuple(each for each in task.unknowns if constraint.slack.has(each))
     others = tuple(each for each in task.constraints if each is not constraint)
     if len(unknowns) < 2 or task.whole.intersection(unknowns) or any(c.slack.has(*unknowns) for c in others):
         raise Declined
     if any(part.has(*unknowns) for part in task.objective.atoms(OverRange)):
         raise Declined
-    shape, centre = _quadratic(constraint.slack, unknowns, task)
-    curvature, peak = _quadratic(task.objective, unknowns, task)
-    side = task.domain.sign(shape[0, 0]) or 0
-    metric = side * shape / 2
-    weight = tidy(-curvature[0, 0] / (2 * metric[0, 0]), task.domain) if side else sp.S.Zero
-    minors = [metric[:k, :k].det() for k in range(1, len(unknowns) + 1)]
-    radius = tidy(-side * constraint.slack.xreplace(dict(zip(unknowns, centre, strict=True))), task.domain)
-    if not all(task.domain.sign(each) == 1 for each in (weight, radius, *minors)):
+    shape = _hessian(constraint.slack, unknowns, task)
+    if not (side := task.domain.sign(shape[0, 0])):
         raise Declined
-    if not all(map(is_zero, curvature + 2 * weight * metric)):
+    metric, curvature = side * shape / 2, -_hessian(task.objective, unknowns, task)
+    if not all(task.domain.sign(curvature[:k, :k].det()) == 1 for k in range(1, len(unknowns) + 1)):
         raise Declined
-    radius = tidy(sp.sqrt(radius), task.domain)
-    distance = tidy(sp.sqrt((peak - centre).dot(metric * (peak - centre))), task.domain)
-    nearest = dict(zip(unknowns, centre + (peak - centre) * radius / distance, strict=True))
-    smaller = replace(task, constraints=others, profiled=True).at(dict(zip(unknowns, peak, strict=True)))
+    inverse = _tidied(curvature.inv(), task)
+    peak = _tidied(inverse * _gradient(task.objective, dict.fromkeys(unknowns, sp.S.Zero)), task)
+    at_peak = dict(zip(unknowns, peak, strict=True))
+    # Along the quadric's own directions the objective is -weight times its squared distance.
+    weight = tidy(metric[0, 0] / (2 * (metric * inverse * metric)[0, 0]), task.domain)
+    projector = _tidied(2 * weight * inverse * metric, task)
+    normal = side * _gradient(constraint.slack, at_peak)
+    offset = _tidied(weight * inverse * normal, task)
+    if not all(map(is_zero, [*(projector**2 - projector), *(2 * metric * offset - normal)])):
+        raise Declined
+    distance = offset.dot(metric * offset)
+    radius = tidy(distance - side * constraint.slack.xreplace(at_peak), task.domain)
+    if is_zero(projector.trace() - 1) or not all(task.domain.sign(each) == 1 for each in (weight, radius)):
+        raise Declined
+    radius, distance = (tidy(sp.sqrt(square), task.domain) for square in (radius, distance))
+    nearest = dict(zip(unknowns, peak - offset + offset * radius / distance, strict=True))
+    smaller = replace(task, constraints=others, profiled=True).at(at_peak)
     if smaller is None:
         return []
     smaller = replace(smaller, objective=smaller.objective - weight * (distance - radius) ** 2, concave=False)

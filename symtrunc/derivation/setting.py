@@ -21,10 +21,10 @@ from symtrunc.symbolic.facts import Facts, at_least_zero
 
 
 class Setting:
-    """Three grades of knowledge about the statistics, each stronger than the last.
+    """Grades of knowledge about the statistics, each stronger than the last.
 
-    `seen` holds for any observations, `always` for any that the family can give, and `generic` for those off
-    the edges of the statistics' range.
+    `seen` holds for any observations, `attainable` for any that the family can give or come close to, `always`
+    for any that it can give, and `generic` for those off the edges of the statistics' range.
     """
 
     def __init__(self, problem: Problem, normalised: Normaliser, given: Facts) -> None:
@@ -52,6 +52,7 @@ class Setting:
         )
 
         attainable = sp.And(*map(at_least_zero, (*(each.slack for each in maxima), *self.hull.slacks)))
+        self.attainable = self.seen.given(attainable)
         self.statistics = Statistics(n, s, m, self.hull.spreads, self.stated(attainable))
         self.sliding = (*s, *(spread.symbol for spread in self.hull.spreads))
         means = (self.hull.means.get(mean, mean) for mean in s)

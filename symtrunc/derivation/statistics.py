@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
 
@@ -16,6 +16,7 @@ from symtrunc.derivation.results import Spread
 from symtrunc.derivation.solving import bound_on, is_affine, zero_of
 from symtrunc.model.conditions import conjuncts, pieces
 from symtrunc.model.family import Family
+from symtrunc.symbolic.factoring import factored
 from symtrunc.symbolic.facts import Facts, is_strict, slack_of
 
 
@@ -73,6 +74,24 @@ def _projected(system: System, family: Family, facts: Facts) -> list[Inequality]
     return solvable(system, family.observation, facts, frozenset()) or []
 
 
+def _below_maximum(
+    statistic: Expr,
+    summary: Expr,
+    T: Expr,
+    top: Symbol,
+    family: Family,
+    facts: Facts,
+    side: int | None = None,
+) -> list[Expr]:
+    """Return the slack that T ≤ top gives to a mean or a maximum of a statistic that is affine in T."""
+    moving, own = (each.as_independent(*family.observation, as_Add=True)[1] for each in (statistic, T))
+    slope = factored(moving / own)
+    if slope.has(*family.observation) or not (sign := facts.sign(slope)) or side not in (None, sign):
+        return []
+    offset = factored(statistic - slope * T)
+    return [] if offset.has(*family.observation) else [sign * (slope * top + offset - summary)]
+
+
 def range_of_maxima(family: Family, m: Sequence[Symbol], facts: Facts) -> list[Inequality]:
     """Return inequalities that the maxima of every sample meet."""
     inside = facts.given(family.sample_space)
@@ -87,6 +106,8 @@ def range_of_maxima(family: Family, m: Sequence[Symbol], facts: Facts) -> list[I
     for statistic, top in pairs:
         if is_affine(statistic, family.observation):
             found += _projected(seen + System((), (statistic - top,)), family, facts)
+    for (first, one), (second, other) in combinations(pairs, 2):
+        found += map(Inequality, _below_maximum(second, other, first, one, family, facts, side=-1))
     return irredundant(found, facts)
 
 
@@ -181,7 +202,8 @@ def hull(family: Family, s: tuple[Symbol, ...], m: Sequence[Symbol], names: Name
     for mean, Y in statistics.items():
         if not is_affine(Y, x):
             slacks += _single_bounds(Y, mean, family, seen, facts)
-            slacks += [top - mean for top, T in zip(m, family.T.values(), strict=True) if T == Y]
+            for top, T in zip(m, family.T.values(), strict=True):
+                slacks += _below_maximum(Y, mean, T, top, family, facts)
     spreads, means = [], {}
     inside = facts.given(family.sample_space, *seen.relations)
     bounded = facts.given(*(Inequality(slack, True).relation for slack in slacks))
@@ -205,7 +227,7 @@ def hull(family: Family, s: tuple[Symbol, ...], m: Sequence[Symbol], names: Name
         if bend and len(others := [each for each in earlier if relation.has(each)]) == 1:
             chords = _chords(relation, others[0], earlier[others[0]], family, seen, bounded)
             slacks += [sign * height - gap for height in chords]
-    slacks += _cauchy_schwarz(spreads) + _unit_discs(statistics)
+    slacks += _cauchy_schwarz(spreads) + _geometric_means(statistics, means, inside) + _unit_discs(statistics)
     system = [Inequality(tidy(slack.xreplace(means), facts), True) for slack in slacks]
     plain = [each for each in system if is_affine(each.slack, s)]
     kept = irredundant(plain, facts) + [each for each in system if each not in plain]
@@ -222,6 +244,20 @@ def _cauchy_schwarz(spreads: list[Spread]) -> list[Expr]:
         single[a, a] * single[b, b] - single[a, b] ** 2
         for a, b in single
         if a != b and (a, a) in single and (b, b) in single
+    ]
+
+
+def _geometric_means(
+    statistics: dict[Symbol, Expr], centred: Collection[Symbol], inside: Facts
+) -> list[Expr]:
+    """Return Cauchy and Schwarz's inequality for each statistic that is the geometric mean of two others."""
+    free = {mean: Y for mean, Y in statistics.items() if mean not in centred}
+    return [
+        ratio * a * b - middle**2
+        for a, b in combinations(free, 2)
+        for middle in free.keys() - {a, b}
+        if (ratio := factored(free[middle] ** 2 / (free[a] * free[b]))).is_Rational
+        and inside.weak_sign(free[a])
     ]
 
 

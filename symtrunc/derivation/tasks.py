@@ -13,6 +13,7 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import is_undefined, tidy
 from symtrunc.derivation.results import Step
+from symtrunc.symbolic.factoring import size
 from symtrunc.symbolic.facts import Facts, at_least_zero
 
 
@@ -123,12 +124,13 @@ class Task:
         if any(is_undefined(each.slack) for each in moved):
             raise Declined
         needed = [each for each in moved + added if each.slack != 0 and each.relation != sp.true]
-        signs = self.known.given(*(each.relation for each in needed if each in self.of_kind("edge")))
-        return [
-            each
-            for each in needed
-            if each in self.constraints or each.kind != "edge" or signs.sign(each.slack) != 1
-        ]
+        edges = [each for each in needed if each in self.of_kind("edge")]
+        for each in sorted(needed, key=lambda each: size(each.slack)):
+            if each.kind == "edge" and each not in edges:
+                signs = self.known.given(*(kept.relation for kept in edges))
+                if signs.sign(each.slack) != 1:
+                    edges.append(each)
+        return [each for each in needed if each.kind != "edge" or each in edges]
 
     def at(self, values: Mapping[Symbol, Expr], needs: Iterable[Expr] = ()) -> Task | None:
         """Return the task with those unknowns eliminated, or None where that is infeasible."""

@@ -192,6 +192,16 @@ class Facts:
                 exponent = functions[0].args[0]
                 if not (parts[0] + parts[1]).free_symbols & exponent.free_symbols:
                     return sign * (exponent + sp.log(sign * parts[1]) - sp.log(-sign * parts[0]))
+        for root in (each for each in functions if each.is_Pow and sp.denom(each.exp).free_symbols):
+            parts = coefficients(factor, root)
+            if len(parts) == 2 and self.sign(root.exp) == 1 and self.nonnegative(root.base):
+                sign = self.sign(parts[1])
+                if (
+                    sign
+                    and self.sign(parts[0]) == -sign
+                    and not generators(parts[0] * parts[1]) & {*functions}
+                ):
+                    return sign * (root.base - (-parts[0] / parts[1]) ** (1 / root.exp))
         terms = [term.as_coeff_Mul() for term in sp.Add.make_args(factor)]
         if len(terms) == 2 and terms[0][0] == -terms[1][0]:
             (weight, first), (_, second) = terms
@@ -223,7 +233,7 @@ class Facts:
         return self._proved_termwise(slack, strict) or self._proved_as_quadratic(slack, strict)
 
     def _proved_as_quadratic(self, slack: Expr, strict: bool) -> bool:
-        """Use the discriminant where the slack is convex in a symbol, and the symbol's bounds where concave."""
+        """Use the discriminant where the slack is convex in a symbol, and its bounds where concave."""
         if len(slack.args) > MOST_QUADRATIC_TERMS:
             return False
         slack = sp.expand_mul(slack)
