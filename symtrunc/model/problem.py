@@ -26,7 +26,8 @@ class Problem(Declaration):
     """A test of `H0` against `H1`, for a prior whose support is `prior_support`.
 
     Every symbol that is not an observation or a parameter is a constant. Constants stay symbolic in formulas;
-    `assume` states facts about them, and `constants` gives their default values.
+    `assume` states facts about them, and `constants` gives their default values. `notation` says how
+    names and statistics are written in reports.
     """
 
     family: Family
@@ -36,6 +37,7 @@ class Problem(Declaration):
     assume: Boolean
     constants: Mapping[Symbol, Expr]
     title: str
+    notation: Mapping[str, str]
 
     def __init__(
         self,
@@ -46,11 +48,14 @@ class Problem(Declaration):
         assume: object = None,
         constants: Mapping[Any, Any] | None = None,
         title: str = "",
+        notation: Mapping[Any, str] | None = None,
     ) -> None:
         if not isinstance(family, Family):
             raise DeclarationError(f"A Problem needs a Family first, not {family!r}.")
         if not isinstance(title, str):
             raise DeclarationError(f"title must be text, not {title!r}.")
+        if not isinstance(notation := notation or {}, Mapping) or {*map(type, notation.values())} - {str}:
+            raise DeclarationError('notation must map names to text, such as lam = "lambda".')
         if H0 is None or H1 is None:
             raise DeclarationError(
                 "A Problem needs both H0 and H1. Give each as a condition on the parameters."
@@ -58,8 +63,9 @@ class Problem(Declaration):
         inputs = Inputs(family.symbols)
         family = family.with_real_symbols()
         values = _read_values({} if constants is None else constants, inputs)
-        sets = {"H0": inputs.condition(H0, "H0"), "H1": inputs.condition(H1, "H1")}
-        sets["prior_support"] = inputs.condition(prior_support, "prior_support")
+        inputs.integers = set(family.integers)
+        given = {"H0": H0, "H1": H1, "prior_support": prior_support}
+        sets = {where: inputs.condition(value, where, family.parameters) for where, value in given.items()}
         facts = inputs.condition(assume, "assume")
 
         variables = {*family.observation, *family.parameters}
@@ -70,7 +76,8 @@ class Problem(Declaration):
             _check_set(where, condition, family, None if constants is None else declared)
 
         facts = sp.And(facts, family.assume, inputs.assumed(set(inputs.originals) - variables))
-        self._settle(inputs.originals, family=family, assume=facts, constants=values, title=title, **sets)
+        words = {"title": title, "notation": FrozenDict({str(key): text for key, text in notation.items()})}
+        self._settle(inputs.originals, family=family, assume=facts, constants=values, **words, **sets)
         self._check_constants()
 
     @property
@@ -134,7 +141,8 @@ class Problem(Declaration):
 def check_one_role(constants: Iterable[Symbol], variables: Iterable[Symbol]) -> None:
     if clash := set(constants).intersection(variables):
         raise DeclarationError(
-            f"{listed(clash)} is both a constant and an observation or parameter. Give each name one role."
+            f"{listed(clash)} is both a constant and an observation or parameter. Give each name one role: "
+            "a known value needs a family whose parameters list the unknowns alone."
         )
 
 
@@ -163,6 +171,10 @@ def _check_set(where: str, condition: Boolean, family: Family, declared: set[Sym
         raise DeclarationError(
             f"{where} uses the name {name}, which is neither a parameter nor a constant."
             + did_you_mean(name, map(str, declared))
+        )
+    if where != "prior_support" and condition.free_symbols and not condition.has(*family.parameters):
+        raise DeclarationError(
+            f"{where} ({condition}) names no parameter. State it in {listed(family.parameters)}."
         )
     limits.expanded_terms(condition)
     pieces(condition)

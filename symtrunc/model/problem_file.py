@@ -26,7 +26,7 @@ _KEYS = {
     "family": (*catalogue.FAMILY_KEYS, "T", "Y", "name", "lower", "upper"),
     "test": ("H0", "H1", "prior_support", "assume"),
 }
-_TOP = ("title", "family", "test", "constants")
+_TOP = ("title", "family", "test", "constants", "notation")
 
 
 def load(path: str | os.PathLike[str]) -> Problem:
@@ -79,7 +79,8 @@ def loads(text: str) -> Problem:
         declared = _cut(declared, ends, values)
         scope = _scope([*declared.symbols, *values])
     sets = {key: _condition(test[key], scope, key) for key in test if key != "assume"}
-    return Problem(declared, assume=assume, constants=values, title=document.get("title", ""), **sets)
+    words = {key: document[key] for key in ("title", "notation") if key in document}
+    return Problem(declared, assume=assume, constants=values, **words, **sets)
 
 
 def _from_catalogue(name: object, values: Mapping[Symbol, Expr], changes: Table) -> Table:
@@ -108,8 +109,8 @@ def _toml(text: str) -> Table:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1 if place else -1].strip()
         raise DeclarationError(
-            f'Not valid TOML: {error}.\n    {line[:100]}\nA formula goes in straight quotes, key = "...", '
-            "and so does a key with letters outside a-z."
+            f"Not valid TOML: {error}.\n    {line[:100]}\nA number is written like 0.5. A formula goes in "
+            'straight quotes, key = "...", and so does a key with letters outside a-z.'
         ) from None
     except (RecursionError, ValueError, ArithmeticError):  # tomllib's own limits on nesting and on digits
         raise LimitError(
@@ -133,7 +134,8 @@ def _known_keys(table: Table, known: Sequence[str], where: str) -> Table:
         plain = re.sub(r"[-\s]", "_", key.strip()).casefold()
         if plain not in spellings:
             homes = [name for name, keys in _KEYS.items() if plain in map(str.casefold, keys)]
-            hint = f" It belongs under [{homes[0]}]." if homes else did_you_mean(key, known)
+            advice = "A constant belongs under [constants]." * isinstance(value, int | Decimal)
+            hint = f" It belongs under [{homes[0]}]." if homes else did_you_mean(key, known, advice)
             raise DeclarationError(f"Unknown key {key!r} in {where}.{hint}")
         if spellings[plain] in result:
             raise DeclarationError(f"{where} has the key {spellings[plain]} twice. Remove one.")

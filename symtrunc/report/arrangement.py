@@ -1,0 +1,136 @@
+"""The order in which a person writes the terms of a sum, the factors of a product and a chain of bounds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from itertools import permutations
+
+import sympy as sp
+from sympy import Basic, Expr, Symbol
+from sympy.logic.boolalg import Boolean
+
+
+class Role(IntEnum):
+    """What a symbol stands for. Sums begin with the earliest role, and products end with it."""
+
+    DATA = 0
+    PARAMETER = 1
+    CONSTANT = 2
+    SIZE = 3
+    NUMBER = 4
+
+
+Roles = Mapping[Symbol, Role]
+Chain = tuple[list[Expr], list[str]]
+
+
+def role_of(expr: Basic, roles: Roles) -> Role:
+    return min((roles.get(symbol, Role.PARAMETER) for symbol in expr.free_symbols), default=Role.NUMBER)
+
+
+def is_subtracted(term: Expr) -> bool:
+    return bool(term.as_coeff_Mul()[0].is_extended_negative)
+
+
+def ordered_terms(expr: Expr, roles: Roles, one_first: bool = False) -> list[Expr]:
+    """Return the terms with the data first and numbers last, but never with a needless leading minus."""
+
+    def place(term: Expr) -> tuple[object, ...]:
+        number, rest = term.as_coeff_Mul()
+        shape = rest.has(sp.log, sp.loggamma), abs(number) != 1, sp.count_ops(rest)
+        return not (one_first and term == 1), role_of(term, roles), is_subtracted(term), *shape, str(rest)
+
+    terms = sorted(sp.Add.make_args(expr), key=place)
+    first = next((k for k, term in enumerate(terms) if not is_subtracted(term)), 0)
+    return [terms.pop(first), *terms]
+
+
+def leads_with_minus(expr: Expr, roles: Roles) -> bool:
+    """Whether a sum reads better negated: μ − x̄ does, but 1 − p does not."""
+    terms = [term for term in sp.Add.make_args(expr) if not term.is_number]
+    if len(terms) < len(expr.args) and expr.as_coeff_Add()[0] == 1:
+        return False
+    role = role_of(expr, roles)
+    return all(is_subtracted(term) for term in terms if role_of(term, roles) == role) and bool(terms)
+
+
+def common_number(expr: Expr) -> tuple[Expr, Expr]:
+    """Split a sum into the number that a person would take out of it, and the rest."""
+    numbers = [term.as_coeff_Mul()[0] for term in expr.args]
+    if not all(number.is_Rational for number in numbers):
+        return sp.S.One, expr
+    below = {number.q for number in numbers}
+    common = (
+        sp.Rational(sp.igcd(*(number.p for number in numbers)), min(below)) if len(below) == 1 else sp.S.One
+    )
+    if common != 1 and all(number < 0 for number in numbers):
+        common = -common
+    return common, sp.Add(*(term / common for term in expr.args))
+
+
+def fraction(factors: Sequence[Expr], roles: Roles) -> tuple[bool, list[Expr], list[Expr]]:
+    """Return whether a product is negative, and the factors above and below the line."""
+    number, powers = sp.S.One, []
+    for factor in factors:
+        base, power = factor.args if factor.is_Pow else (factor, sp.S.One)
+        if factor.is_Rational:
+            number *= factor
+            continue
+        if base.is_Add and power.is_Integer:
+            common, base = common_number(base)
+            number *= common**power
+            if all(map(is_subtracted, base.args)) or (power.is_even and leads_with_minus(base, roles)):
+                number, base = number * (-1) ** power, -base
+        powers.append((base, power))
+    roots = {sp.S.Half: sp.S.One, -sp.S.Half: sp.S.One}
+    above, below = [], []
+    for base, power in powers:
+        if power == sp.S.Half and base.is_Integer and number.q % base == 0:
+            number, power = number * base, -power
+        if power in roots and base.is_number and base.is_positive:
+            roots[power] *= base
+        elif power.is_Rational and power < 0:
+            below.append(base if power == -1 else sp.Pow(base, -power, evaluate=False))
+        else:
+            above.append(base if power == 1 else sp.Pow(base, power, evaluate=False))
+
+    def line(whole: int, root: Expr, others: list[Expr]) -> list[Expr]:
+        others = others + [sp.sqrt(root, evaluate=False)] * (root != 1)
+        return [sp.Integer(whole)] * (whole != 1) + sorted(others, key=lambda each: _place(each, roles))
+
+    return (
+        bool(number < 0),
+        line(abs(number.p), roots[sp.S.Half], above),
+        line(number.q, roots[-sp.S.Half], below),
+    )
+
+
+def _place(factor: Expr, roles: Roles) -> tuple[object, ...]:
+    base, power = factor.args if factor.is_Pow else (factor, sp.S.One)
+    kind = 0 if base.is_Atom and power.is_number else 1 if base.is_Add else 2
+    last = isinstance(factor, sp.Integral | sp.Sum), factor.has(sp.log, sp.loggamma)
+    return *last, kind, power == sp.S.Half, -role_of(factor, roles), str(factor)
+
+
+def facing(relation: Boolean, roles: Roles) -> Chain:
+    """Return a relation with its subject on the left."""
+    if role_of(relation.rhs, roles) < role_of(relation.lhs, roles):
+        relation = relation.reversed
+    return [relation.lhs, relation.rhs], [relation.rel_op]
+
+
+def chained(parts: Sequence[Boolean], roles: Roles) -> list[Chain | Boolean]:
+    """Return the parts of a conjunction, with a < x and x < b joined as a < x < b."""
+    bounds = [part for part in parts if isinstance(part, sp.Lt | sp.Le | sp.Gt | sp.Ge)]
+    pairs = [(low, high) for low, high in permutations(bounds, 2) if low.gts == high.lts]
+    left, chains = list(parts), list[Chain]()
+    for low, high in sorted(pairs, key=lambda pair: (role_of(pair[0].gts, roles), str(pair))):
+        if low in left and high in left and role_of(low.gts, roles) == role_of(sp.Tuple(low, high), roles):
+            left = [part for part in left if part not in (low, high)]
+            signs = [each.rel_op.replace(">", "<") for each in (low, high)]
+            chains.append(([low.lts, low.gts, high.gts], signs))
+    return [
+        *chains,
+        *sorted(left, key=lambda part: (sp.count_ops(part), sorted(map(str, part.free_symbols)))),
+    ]

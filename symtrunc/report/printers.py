@@ -1,0 +1,310 @@
+"""Expressions on one line, in LaTeX and in plain text. Both take their order from `arrangement`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar
+
+import sympy as sp
+from sympy import Basic, Expr, Symbol
+from sympy.logic.boolalg import Boolean
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.printer import Printer
+from sympy.printing.str import StrPrinter
+
+from symtrunc.report import arrangement
+from symtrunc.report.arrangement import Chain, Roles
+
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class Writer(Printer):  # type: ignore[misc]
+    """What the two printers share. SymPy's own printers supply the special functions."""
+
+    SIGNS: ClassVar[dict[str, str]]
+
+    def __init__(self, spell: Callable[[Symbol], str], roles: Roles) -> None:
+        super().__init__()
+        self.spell, self.roles = spell, roles
+
+    def write(self, expr: Basic) -> str:
+        return str(self._print(expr))
+
+    def bracket(self, inside: str) -> str:
+        return f"({inside})"
+
+    def quotient(self, above: list[Expr], below: list[Expr]) -> str:
+        raise NotImplementedError
+
+    def raised(self, base: Expr, power: Expr) -> str:
+        raise NotImplementedError
+
+    def call(self, function: str, inside: str) -> str:
+        return function + self.bracket(inside)
+
+    def factor(self, expr: Expr) -> str:
+        return self.bracket("".join(self.terms(expr))) if expr.is_Add else self.write(expr)
+
+    def base(self, expr: Expr) -> str:
+        bare = expr.is_Symbol or expr is sp.pi or (expr.is_Integer and expr > 0) or isinstance(expr, sp.Abs)
+        return self.write(expr) if bare else self.bracket(self.write(expr))
+
+    def terms(self, expr: Expr, one_first: bool = False) -> list[str]:
+        """Return the terms of a sum, each after the first with its sign, so that a line may end between them."""
+        minus, written = self.SIGNS["-"], []
+        for k, term in enumerate(map(self.factor, arrangement.ordered_terms(expr, self.roles, one_first))):
+            sign = minus if term.startswith(minus) else "+"
+            written.append(f" {sign} {term.removeprefix(minus)}" if k else term)
+        return written
+
+    def clauses(self, condition: Boolean) -> list[str]:
+        """Return the parts of a condition, each after the first with its conjunction."""
+        if not isinstance(condition, sp.And | sp.Or):
+            return [self.write(condition)]
+        both = isinstance(condition, sp.And)
+        written = [
+            self._chain(part)
+            if isinstance(part, tuple)
+            else self.bracket(self.write(part))
+            if len(self.clauses(part)) > 1
+            else self.write(part)
+            for part in (
+                arrangement.chained(condition.args, self.roles) if both else sp.ordered(condition.args)
+            )
+        ]
+        return [written[0], *(self.SIGNS["and" if both else "or"] + part for part in written[1:])]
+
+    def listed(self, parts: Iterable[Basic]) -> str:
+        return ", ".join(map(self.write, parts))
+
+    def _chain(self, chain: Chain) -> str:
+        (first, *others), signs = chain
+        steps = (f" {self.SIGNS[sign]} {self.write(side)}" for sign, side in zip(signs, others, strict=True))
+        return self.write(first) + "".join(steps)
+
+    def _product(self, factors: Sequence[Expr]) -> str:
+        negative, above, below = arrangement.fraction(factors, self.roles)
+        return self.SIGNS["-"] * negative + self.quotient(above or [sp.S.One], below)
+
+    def _print_Symbol(self, symbol: Symbol) -> str:
+        return self.spell(symbol)
+
+    _print_Dummy = _print_Symbol
+
+    def _print_Rational(self, number: Expr) -> str:
+        return str(number) if number.is_Integer and number >= 0 else self._product([number])
+
+    _print_Integer = _print_Zero = _print_Rational
+
+    def _print_Add(self, expr: Expr) -> str:
+        return "".join(self.terms(expr)) if arrangement.common_number(expr)[0] == 1 else self._product([expr])
+
+    def _print_Mul(self, expr: Expr) -> str:
+        return self._product(expr.args)
+
+    def _print_Pow(self, expr: Expr) -> str:
+        base, power = expr.args
+        if (power.is_Rational and power < 0) or (
+            power.is_even and arrangement.leads_with_minus(base, self.roles)
+        ):
+            return self._product([expr]) if base.is_Add or power.is_negative else self.raised(base, power)
+        return self.raised(base, power)
+
+    def _print_log(self, expr: Expr) -> str:
+        (inside,) = expr.args
+        whole = inside.is_Add and inside.as_coeff_Add()[0] == 1
+        return self.call(
+            self.SIGNS["log"], "".join(self.terms(inside, True)) if whole else self.write(inside)
+        )
+
+    def _print_loggamma(self, expr: Expr) -> str:
+        return f"{self.SIGNS['log']} {self.write(sp.gamma(*expr.args, evaluate=False))}"
+
+    def _print_XLogY(self, expr: Expr) -> str:
+        return self.write(expr.args[0] * sp.log(expr.args[1]))
+
+    def _print_Function(self, expr: Expr) -> str:
+        return self._special(expr) or str(super()._print_Function(expr))
+
+    def _special(self, expr: Expr) -> str | None:
+        name, arguments = type(expr).__name__, expr.args
+        if isinstance(expr, sp.polygamma) and arguments[0] == 0:
+            name, arguments = "digamma", arguments[1:]
+        return self.call(self.SIGNS[name], self.listed(arguments)) if name in self.SIGNS else None
+
+    _print_gamma = _print_polygamma = _print_uppergamma = _print_lowergamma = _print_Function
+    _print_Max = _print_Min = _print_Function
+
+    def _print_LambertW(self, expr: Expr) -> str:
+        return self.call(self.SIGNS["W-1" if expr.args[1:] == (-1,) else "W0"], self.write(expr.args[0]))
+
+    def _print_Abs(self, expr: Expr) -> str:
+        (inside,) = expr.args
+        flipped = inside.is_Add and arrangement.leads_with_minus(inside, self.roles)
+        return self.SIGNS["abs"].replace("@", self.write(-inside if flipped else inside))
+
+    def _print_Relational(self, relation: Boolean) -> str:
+        return self._chain(arrangement.facing(relation, self.roles))
+
+    def _print_And(self, condition: Boolean) -> str:
+        return "".join(self.clauses(condition))
+
+    _print_Or = _print_And
+
+    def _print_Not(self, condition: Boolean) -> str:
+        return self.call(self.SIGNS["not"], self.write(condition.args[0]))
+
+    def _print_Tuple(self, parts: Basic) -> str:
+        return self.bracket(self.listed(parts.args))
+
+    def _print_Constant(self, constant: Basic) -> str:
+        return self.SIGNS[str(constant)]
+
+    _print_Infinity = _print_NegativeInfinity = _print_NaN = _print_Pi = _print_Constant
+    _print_BooleanTrue = _print_BooleanFalse = _print_Constant
+
+    def _print_Exp1(self, constant: Basic) -> str:
+        return self.write(sp.exp(1, evaluate=False))
+
+    def _print_Piecewise(self, expr: Expr) -> str:
+        arms = [
+            self.write(value)
+            + (self.SIGNS["else"] if test == sp.true else self.SIGNS["if"] + self.write(test))
+            for value, test in expr.args
+        ]
+        return self.bracket("; ".join(arms))
+
+
+class Latex(Writer, LatexPrinter):  # type: ignore[misc]
+    """Needs only amsmath, and keeps to what matplotlib can also set."""
+
+    SIGNS: ClassVar[dict[str, str]] = {
+        **{"-": "-", "<": "<", ">": ">", "<=": r"\leq", ">=": r"\geq", "==": "=", "!=": r"\neq"},
+        **{word: rf"\text{{ {word} }}" for word in ("and", "or", "if", "not")},
+        **{"else": r"\text{ otherwise}", "True": r"\text{always}", "False": r"\text{never}"},
+        **{"oo": r"\infty", "-oo": r"-\infty", "nan": r"\text{undefined}", "pi": r"\pi"},
+        **{"log": r"\log", "Max": r"\max", "Min": r"\min", "abs": r"\left|@\right|", "Phi": r"\Phi"},
+        **{"gamma": r"\Gamma", "uppergamma": r"\Gamma", "lowergamma": r"\gamma", "digamma": r"\psi"},
+        **{"W0": "W_{0}", "W-1": "W_{-1}"},
+    }
+
+    def bracket(self, inside: str) -> str:
+        tall = re.search(r"\\(frac|int|sum|sqrt|left|binom)", inside)
+        return rf"\left({inside}\right)" if tall else f"({inside})"
+
+    def _row(self, factors: list[Expr]) -> str:
+        written = [self.factor(each) for each in factors]
+        row = written[0]
+        for before, after in zip(written, written[1:], strict=False):  # noqa: RUF007
+            words = any(re.match(r"\\(math|text)it", each) for each in (before, after))
+            gap = r" \cdot " if after[0].isdigit() else r"\," if words or before.endswith("!") else " "
+            row += gap + after
+        return row
+
+    def _level(self, factors: list[Expr]) -> str:
+        return self.write(factors[0]) if len(factors) == 1 else self._row(factors)
+
+    def quotient(self, above: list[Expr], below: list[Expr]) -> str:
+        if not below:
+            return self._row(above)
+        beside = [each for each in above if _is_tall(each)] if not any(map(_is_tall, below)) else []
+        top = [each for each in above if each not in beside] or [sp.S.One]
+        written = rf"\frac{{{self._level(top)}}}{{{self._level(below)}}}"
+        return f"{written} {self._row(beside)}" if beside else written
+
+    def _script(self, power: Expr) -> str:
+        """Return an exponent, with a slash for a simple fraction."""
+        negative, above, below = arrangement.fraction(sp.Mul.make_args(power), self.roles)
+        if not below:
+            return self.write(power)
+        under = self.factor(below[0]) if len(below) == 1 else self.bracket(self._row(below))
+        return f"{'-' * negative}{self._row(above or [sp.S.One])}/{under}"
+
+    def raised(self, base: Expr, power: Expr) -> str:
+        if power == sp.S.Half:
+            return rf"\sqrt{{{self.write(base)}}}"
+        written = self.base(base)
+        if base.is_Symbol and re.search(r"['^]", written):
+            written = self.bracket(written)
+        return f"{written}^{{{self._script(power)}}}"
+
+    def _print_log(self, expr: Expr) -> str:
+        (inside,) = expr.args
+        if (
+            inside.is_Symbol
+            or inside.is_Integer
+            or inside is sp.pi
+            or isinstance(inside, sp.Integral | sp.Sum)
+        ):
+            return rf"\log {self.write(inside)}"
+        return super()._print_log(expr)
+
+    def _print_exp(self, expr: Expr) -> str:
+        power = self._script(expr.args[0])
+        if r"\frac" in power or sp.count_ops(expr) > 9:
+            return self.call(r"\exp", self.write(expr.args[0]))
+        return r"\mathrm{e}" + (f"^{{{power}}}" if power != "1" else "")
+
+    def _print_Integral(self, expr: Expr) -> str:
+        signs = "".join(
+            rf"\int_{{{self.write(low)}}}^{{{self.write(high)}}} " for _, low, high in expr.limits[::-1]
+        )
+        return signs + self.factor(expr.function) + "".join(rf"\,d{self.write(x)}" for x in expr.variables)
+
+    def _print_Sum(self, expr: Expr) -> str:
+        signs = [
+            rf"\sum_{{{self.write(x)} = {self.write(low)}}}^{{{self.write(high)}}} "
+            for x, low, high in expr.limits
+        ]
+        return "".join(signs[::-1]) + self.factor(expr.function)
+
+
+def _is_tall(factor: Expr) -> bool:
+    """Whether a factor reads better beside a fraction than on top of it."""
+    if factor.has(sp.log, sp.loggamma, sp.Integral, sp.Sum, sp.Max, sp.Min):
+        return True
+    return any(term.as_numer_denom()[1] != 1 for term in factor.args) if factor.is_Add else False
+
+
+class Text(Writer, StrPrinter):  # type: ignore[misc]
+    """Unicode on one line, with the user's names as they were typed."""
+
+    SIGNS: ClassVar[dict[str, str]] = {
+        **{"-": "−", "<": "<", ">": ">", "<=": "≤", ">=": "≥", "==": "=", "!=": "≠"},
+        **{word: f" {word} " for word in ("and", "or", "if")},
+        **{"not": "not ", "else": " otherwise", "True": "always", "False": "never"},
+        **{"oo": "∞", "-oo": "−∞", "nan": "undefined", "pi": "π"},
+        **{"log": "log", "Max": "max", "Min": "min", "abs": "|@|", "Phi": "Φ"},
+        **{"gamma": "Γ", "uppergamma": "Γ", "lowergamma": "γ", "digamma": "ψ", "W0": "W₀", "W-1": "W₋₁"},
+    }
+
+    def _row(self, factors: list[Expr]) -> str:
+        first, *others = map(self.factor, factors)
+        touching = factors[0].is_Integer and others and not re.match(r"\d|[A-Za-z]{2}", others[0])
+        return first + ("" if touching or not others else "·") + "·".join(others)
+
+    def quotient(self, above: list[Expr], below: list[Expr]) -> str:
+        if not below:
+            return self._row(above)
+        return f"{self._row(above)}/{self._row(below) if len(below) == 1 else self.bracket(self._row(below))}"
+
+    def raised(self, base: Expr, power: Expr) -> str:
+        if power == sp.S.Half:
+            return "√" + self.base(base)
+        if power.is_Integer:
+            return self.base(base) + str(power).translate(_SUPERSCRIPTS)
+        return f"{self.base(base)}^{self.base(power)}"
+
+    def _print_factorial(self, expr: Expr) -> str:
+        return self.base(expr.args[0]) + "!"
+
+    def _print_Integral(self, expr: Expr) -> str:
+        ranges = (
+            f"{self.write(x)} from {self.write(low)} to {self.write(high)}" for x, low, high in expr.limits
+        )
+        return self.call(
+            "Σ" if isinstance(expr, sp.Sum) else "∫", ", ".join([self.write(expr.function), *ranges])
+        )
+
+    _print_Sum = _print_Integral
