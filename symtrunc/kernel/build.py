@@ -3,37 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import sympy as sp
 from sympy import Dummy, Expr, Symbol
 
 from symtrunc.derivation.centring import centre
-from symtrunc.derivation.results import Case, Derivation
+from symtrunc.derivation.results import Derivation
 from symtrunc.errors import UnavailableError
-from symtrunc.kernel import nodes, wide
-from symtrunc.kernel.careful import Careful, Watchful
-from symtrunc.kernel.evaluation import Evaluation, holds
-from symtrunc.kernel.formulas import Binder, Cases, Gaps, gaps_of
+from symtrunc.kernel import nodes
+from symtrunc.kernel.bound import ROUNDING, BoundProblem, Values
+from symtrunc.kernel.formulas import Binder
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.lower import Lowering, declare
 from symtrunc.kernel.nodes import Function
 from symtrunc.kernel.schedule import schedule
-from symtrunc.kernel.stable import unless_cancelled
-from symtrunc.kernel.state import Layout, is_exact, lay_out
+from symtrunc.kernel.state import Layout
 from symtrunc.kernel.status import Status, compare
-from symtrunc.kernel.tolerance import Tolerance
-from symtrunc.kernel.translate import EPSILON, Inputs, Translator
 from symtrunc.symbolic.facts import Facts
 
-ROUNDING = Dummy("rounding", nonnegative=True)
-_ROUNDINGS_IN_A_MEAN = 4  # by which a mean can hide a degenerate sample
-_ROUNDINGS_FORGIVEN = 256  # before statistics count as those of no sample
 _THRESHOLDS = Dummy("threshold0"), Dummy("threshold1")
 
-Values = dict[Symbol, Value]
+Body = Callable[[Graph, Values], Value]
 
 
 def build_kernel(
@@ -43,7 +35,8 @@ def build_kernel(
     binder = Binder(dict(constants), Lowering(any_precision))
     if binder.bind(derivation.provisos) is sp.false:
         raise UnavailableError(
-            f"The derivation holds where {derivation.provisos}. Derive the problem again with the new constants."
+            f"The derivation holds where {derivation.provisos}. "
+            "Derive the problem again with the new constants."
         )
     return Kernel(centre(derivation), binder)
 
@@ -52,22 +45,28 @@ def build_kernel(
 class Kernel:
     """The Functions of one problem, each built when it is first asked for.
 
-    All take flat reals, and end with `constants`, except `init` and `merge`, which take none. A state is one real
-    for each parameter of `state_log_lr` before the constants.
+    All take flat reals, and end with `constants`, except `init` and the merges, which take none. A state is
+    one real for each parameter of `state_log_lr` before the constants.
 
         log_lr(n, *s, *m)                           the pair
-        first_try(n, *s, *m)                        the same, or NaN where a sum cancels; None if none can
         sups(n, *s, *m)                             the sups of ℓ over W, H0 and H1
         maximisers(n, *s, *m)                       the parameters at each of the three sups, in turn
         b(*parameters)                              the log normaliser; NaN outside its domain
         init()                                      the state of no observations
         update(*state, *observation)                the next state
-        single(*state, *observation)                the state of that observation alone, to be merged
+        step(*state, *observation)                  the same, but n is inf where doubles lack the range
+        single(*state, *observation)                the state of that observation alone, for `step`
         merge(*state, *later_state)                 the state of both samples
+        loose_merge(*state, *later_state)           the same, good only as the later state of a `merge`
         statistics(*state)                          (n, *s, *m)
         possible(*state)                            false if the data break a constraint of all of W
         state_log_lr(*state)                        the pair, accurate wherever the data lie
-        decision(*state, threshold0, threshold1)    a `Status` as an int, then the pair; thresholds are log(1/c)
+        decision(*state, threshold0, threshold1)    a `Status`, then the pair; thresholds are log(1/c)
+
+    Two short cuts serve long loops. They are None where a solver would take most of the time anyway.
+
+        first_try(n, *s, *m)                        log_lr at ordinary points, and NaN at the others
+        carries_on(*state, threshold0, threshold1)  true only where the decision is sure to be CONTINUE
     """
 
     derivation: Derivation
@@ -75,146 +74,130 @@ class Kernel:
 
     @cached_property
     def constants(self) -> tuple[Symbol, ...]:
-        """The constants left as parameters. At any precision the last is the relative rounding of the data."""
-        left = [
-            symbol
-            for symbol in self.derivation.problem.symbolic_constants
-            if symbol not in self.binder.values
-        ]
-        return (*left, ROUNDING) if self._any_precision else tuple(left)
+        """The constants left as parameters. At any precision, the last is the data's relative rounding."""
+        symbols = self.derivation.problem.symbolic_constants
+        left = tuple(symbol for symbol in symbols if symbol not in self.binder.values)
+        return (*left, ROUNDING) if self._bound.any_precision else left
 
-    @cached_property
+    @property
     def layout(self) -> Layout:
-        family, bind = self.derivation.problem.family, self.binder.bind
-        Y, T = self.binder.with_routines(
-            (tuple(map(bind, family.Y.values())), tuple(map(bind, family.T.values())))
-        )
-        layout = lay_out(self.derivation.statistics, Y, T, wide=not self._any_precision)
-        return replace(layout, definitions=self._bound(layout.definitions))
+        return self._bound.layout
 
     def function(
         self, name: str, parameters: Sequence[Symbol], results: Sequence[Expr], comment: str = ""
     ) -> Function:
         """Lower further results of the problem, in `parameters` and the constants."""
-        lowered = self.binder.with_routines(tuple(map(self.binder.bind, results)))
 
         def body(graph: Graph, values: Values) -> Value:
-            translator = self._careful(Inputs(graph, values, any_precision=self._any_precision))
-            return graph.join(*(translator.value(result, Facts()) for result in lowered))
+            translator = self._bound.translator(graph, values)
+            return graph.join(*(translator.value(result, Facts()) for result in self._bound.lowered(results)))
 
         return self._define(name, parameters, body, comment)
 
     @cached_property
     def log_lr(self) -> Function:
+        def body(graph: Graph, values: Values) -> Value:
+            return self._bound.at_statistics(graph, values).log_lr()
+
         comment = "The pair of log likelihood ratios, from n, the means s of Y and the maxima m of T."
-        return self._define("log_lr", self._arguments, lambda *at: self._at_statistics(*at).log_lr(), comment)
+        return self._define("log_lr", self._bound.arguments, body, comment)
 
     @cached_property
     def first_try(self) -> Function | None:
         def body(graph: Graph, values: Values) -> Value:
-            evaluation = self._at_statistics(graph, values)
-            return replace(evaluation, value=evaluation.translator.value).log_lr()
+            return self._bound.at_statistics(graph, values, ordinary=True).ordinary_log_lr()
 
-        cancels = unless_cancelled.function() in self.log_lr.callees
-        return self._define("first_try", self._arguments, body) if cancels else None
+        return None if self._bound.gaps.iterate else self._define("first_try", self._bound.arguments, body)
 
     @cached_property
     def sups(self) -> Function:
-        sups = self._sup_cases(lambda case: case.value)
-
         def body(graph: Graph, values: Values) -> Value:
-            evaluation = self._at_statistics(graph, values)
+            evaluation = self._bound.at_statistics(graph, values)
+            sups = self._bound.sup_cases(lambda case: case.value)
             return graph.join(*(evaluation.sup(index, cases) for index, cases in enumerate(sups)))
 
-        return self._define(
-            "sups", self._arguments, body, "The sups of the mean log-likelihood over W, H0 and H1."
-        )
+        comment = "The sups of the mean log-likelihood over W, H0 and H1."
+        return self._define("sups", self._bound.arguments, body, comment)
 
     @cached_property
     def maximisers(self) -> Function:
-        parameters = self.derivation.problem.family.parameters
-        sups = self._sup_cases(lambda case: tuple(case.point.get(symbol, sp.nan) for symbol in parameters))
-
         def body(graph: Graph, values: Values) -> Value:
-            evaluation = self._at_statistics(graph, values)
-            return graph.join(
-                *(x for index, cases in enumerate(sups) for x in evaluation.maximiser(index, cases))
-            )
+            evaluation = self._bound.at_statistics(graph, values)
+            parameters = self.derivation.problem.family.parameters
+            sups = self._bound.sup_cases(lambda case: tuple(case.point.get(x, sp.nan) for x in parameters))
+            return graph.join(*(x for sup in enumerate(sups) for x in evaluation.maximiser(*sup)))
 
-        return self._define(
-            "maximisers", self._arguments, body, "The best parameters in W, then in H0, then in H1."
-        )
+        comment = "The best parameters in W, then in H0, then in H1."
+        return self._define("maximisers", self._bound.arguments, body, comment)
 
     @cached_property
     def b(self) -> Function:
-        normaliser = self.derivation.normaliser
-        cases = self.binder.with_routines(self.binder.cases([(normaliser.working, normaliser.domain)]))
-        family = self.derivation.problem.family
+        normaliser, parameters = self.derivation.normaliser, self.derivation.problem.family.parameters
 
         def body(graph: Graph, values: Values) -> Value:
-            translator = self._careful(Inputs(graph, values, any_precision=self._any_precision))
-            whole = self._are_whole(graph, {symbol: values[symbol] for symbol in family.parameters})
-            return graph.choose(whole, translator.cases(cases, self._assumed, translator.value), graph.nan)
+            cases = self.binder.with_routines(self.binder.cases([(normaliser.working, normaliser.domain)]))
+            translator = self._bound.translator(graph, values)
+            b = translator.cases(cases, self._bound.assumed, translator.value)
+            return graph.choose(self._bound.are_whole(graph, values, parameters), b, graph.nan)
 
-        return self._define(
-            "b", family.parameters, body, "The log normaliser, or NaN outside the parameter space."
-        )
+        return self._define("b", parameters, body, "The log normaliser, or NaN outside the parameter space.")
 
     @cached_property
     def init(self) -> Function:
         graph = Graph()
-        return schedule(
-            graph, "init", [], self._pack(graph, self.layout.empty(graph)), "The state of no observations."
-        )
+        empty = self._pack(graph, self.layout.empty(graph))
+        return schedule(graph, "init", [], empty, "The state of no observations.")
 
     @cached_property
     def update(self) -> Function:
-        def body(graph: Graph, values: Values) -> Value:
-            return self._pack(graph, self.layout.merge(graph, values, self._single(graph, values)))
+        return self._update(watch_range=False)
 
-        comment = "Take in one observation. One outside the sample space turns n into NaN."
-        return self._define("update", self._state_and_observation, body, comment)
+    @cached_property
+    def step(self) -> Function:
+        return self._update(watch_range=not self._bound.any_precision)
 
     @cached_property
     def single(self) -> Function:
-        return self._define(
-            "single", self._state_and_observation, lambda *at: self._pack(at[0], self._single(*at))
-        )
+        def body(graph: Graph, values: Values) -> Value:
+            return self._pack(graph, self._bound.single(graph, values, watch_range=True))
+
+        return self._define("single", self._state_and_observation, body)
 
     @cached_property
     def merge(self) -> Function:
-        graph, symbols = Graph(), self.layout.symbols
-        twins = [Dummy(symbol.name) for symbol in symbols]
-        values = declare(graph, [*symbols, *twins])
-        late = {symbol: values[twin] for symbol, twin in zip(symbols, twins, strict=True)}
-        return schedule(
-            graph, "merge", list(values.values()), self._pack(graph, self.layout.merge(graph, values, late))
-        )
+        return self._merge(loose=False)
+
+    @cached_property
+    def loose_merge(self) -> Function:
+        return self._merge(loose=True)
 
     @cached_property
     def statistics(self) -> Function:
         def body(graph: Graph, values: Values) -> Value:
-            translator = self._careful(self.layout.inputs(graph, values, self._any_precision))
-            return graph.join(*(translator.value(symbol, Facts()) for symbol in self._arguments))
+            evaluation = self._bound.at_state(graph, values)
+            return graph.join(*(evaluation.value(symbol, Facts()) for symbol in self._bound.arguments))
 
         return self._define("statistics", self.layout.symbols, body, "n, the means of Y and the maxima of T.")
 
     @cached_property
     def possible(self) -> Function:
-        return self._define("possible", self.layout.symbols, lambda *at: self._at_state(*at).feasible(0))
+        return self._define(
+            "possible", self.layout.symbols, lambda *at: self._bound.at_state(*at).feasible(0)
+        )
 
     @cached_property
     def state_log_lr(self) -> Function:
+        def body(graph: Graph, values: Values) -> Value:
+            return self._bound.at_state(graph, values).log_lr()
+
         comment = "The pair of log likelihood ratios of the observations so far."
-        return self._define(
-            "state_log_lr", self.layout.symbols, lambda *at: self._at_state(*at).log_lr(), comment
-        )
+        return self._define("state_log_lr", self.layout.symbols, body, comment)
 
     @cached_property
     def decision(self) -> Function:
         state = self.layout.symbols
         explain = self._define(
-            "fault", state, lambda *at: self._at_state(*at).fault(), "Why a log_lr is NaN."
+            "fault", state, lambda *at: self._bound.at_state(*at).fault(), "Why a log_lr is NaN."
         )
 
         def body(graph: Graph, values: Values) -> Value:
@@ -229,141 +212,42 @@ class Kernel:
         comment = "The status of the test at thresholds log(1/c), and the pair of log likelihood ratios."
         return self._define("decision", (*state, *_THRESHOLDS), body, comment)
 
-    @property
-    def _any_precision(self) -> bool:
-        return self.binder.lowering.any_precision
+    @cached_property
+    def carries_on(self) -> Function | None:
+        def body(graph: Graph, values: Values) -> Value:
+            return self._bound.at_state(graph, values).is_below([values[symbol] for symbol in _THRESHOLDS])
 
-    @property
-    def _rounding(self) -> Expr:
-        return ROUNDING if self._any_precision else EPSILON / 2
+        parameters = (*self.layout.symbols, *_THRESHOLDS)
+        return None if self._bound.gaps.iterate else self._define("carries_on", parameters, body)
 
-    @property
-    def _arguments(self) -> tuple[Symbol, ...]:
-        statistics = self.derivation.statistics
-        return statistics.n, *statistics.s, *statistics.m
+    @cached_property
+    def _bound(self) -> BoundProblem:
+        return BoundProblem(self.derivation, self.binder)
 
     @property
     def _state_and_observation(self) -> tuple[Symbol, ...]:
         return *self.layout.symbols, *self.derivation.problem.family.observation
 
-    @cached_property
-    def _gaps(self) -> Gaps:
-        return gaps_of(self.derivation, self.binder)
+    def _update(self, watch_range: bool) -> Function:
+        def body(graph: Graph, values: Values) -> Value:
+            single = self._bound.single(graph, values, watch_range)
+            return self._pack(graph, self.layout.merge(graph, values, single))
 
-    @cached_property
-    def _assumption(self) -> Any:
-        return self.binder.bind(sp.And(self.derivation.problem.assume, self.derivation.provisos))
+        comment = "Take in one observation. One outside the sample space turns n into NaN."
+        return self._define("update", self._state_and_observation, body, comment)
 
-    @cached_property
-    def _assumed(self) -> Facts:
-        return Facts(self._assumption)
+    def _merge(self, loose: bool) -> Function:
+        graph, symbols = Graph(), self.layout.symbols
+        twins = [Dummy(symbol.name) for symbol in symbols]
+        values = declare(graph, [*symbols, *twins])
+        late = {symbol: values[twin] for symbol, twin in zip(symbols, twins, strict=True)}
+        merged = self._pack(graph, self.layout.merge(graph, values, late, loose))
+        return schedule(graph, "merge", list(values.values()), merged)
 
-    @cached_property
-    def _attainable(self) -> Any:
-        """The attainable statistics, without the conditions that follow from the others."""
-        kept = list(sp.And.make_args(self.binder.bind(self.derivation.statistics.attainable)))
-        for condition in sorted(kept, key=lambda part: (-sp.count_ops(part), sp.default_sort_key(part))):
-            others = [other for other in kept if other != condition]
-            # A log or a root says something only where the others keep it real.
-            if all(
-                part.lhs.is_polynomial() and part.rhs.is_polynomial()
-                for other in kept
-                for part in other.atoms(sp.Rel)
-            ):
-                kept = others if self._assumed.given(*others).implies(condition) else kept
-        return sp.And(*kept)
-
-    @cached_property
-    def _facts(self) -> Facts:
-        statistics = self.derivation.statistics
-        return self._assumed.given(
-            self.binder.bind(statistics.attainable), sp.Gt(statistics.n, 0, evaluate=False)
-        )
-
-    @cached_property
-    def _exact_maxima(self) -> frozenset[Symbol]:
-        """The maxima that a comparison with a rounded constant treats rightly."""
-        pairs = zip(self.derivation.statistics.m, self.derivation.problem.family.T.values(), strict=True)
-        return frozenset(m for m, t in pairs if is_exact(t) and not self._any_precision)
-
-    def _define(
-        self,
-        name: str,
-        parameters: Sequence[Symbol],
-        body: Callable[[Graph, Values], Value],
-        comment: str = "",
-    ) -> Function:
+    def _define(self, name: str, parameters: Sequence[Symbol], body: Body, comment: str = "") -> Function:
         graph = Graph()
         values = declare(graph, [*parameters, *self.constants])
         return schedule(graph, name, list(values.values()), body(graph, values), comment)
 
-    def _careful(self, inputs: Inputs) -> Translator:
-        return Translator(inputs) if self._any_precision else Careful(inputs)
-
-    def _bound(self, definitions: Mapping[Symbol, Expr]) -> dict[Symbol, Expr]:
-        lowered = self.binder.with_routines(tuple(map(self.binder.bind, definitions.values())))
-        return dict(zip(definitions, lowered, strict=True))
-
-    def _sup_cases(self, item: Callable[[Case], Any]) -> tuple[Cases, ...]:
-        sups = ([(item(case), case.condition) for case in sup.cases] for sup in self.derivation.sups)
-        return self.binder.with_routines(tuple(map(self.binder.cases, sups)))
-
     def _pack(self, graph: Graph, state: Values) -> Value:
         return graph.join(*(state[symbol] for symbol in self.layout.symbols))
-
-    def _are_whole(self, graph: Graph, values: Values) -> Value:
-        whole = [
-            value for symbol, value in values.items() if symbol in self.derivation.problem.family.integers
-        ]
-        return graph.every(graph.apply("==", graph.apply("floor", value), value) for value in whole)
-
-    def _single(self, graph: Graph, values: Values) -> Values:
-        family, inputs = (
-            self.derivation.problem.family,
-            Inputs(graph, values, any_precision=self._any_precision),
-        )
-        observation = {symbol: values[symbol] for symbol in family.observation}
-        space = self.binder.with_routines((self.binder.bind(family.sample_space),))[0]
-        tolerance = Tolerance(self._rounding, {}, () if self._any_precision else observation)
-        checks = [graph.apply("isfinite", value) for value in observation.values()]
-        checks += [self._are_whole(graph, observation), holds(self._careful(inputs), tolerance, space)]
-        return self.layout.single(inputs, graph.every(checks))
-
-    def _at_statistics(self, graph: Graph, values: Values) -> Evaluation:
-        statistics, rounding = self.derivation.statistics, self._rounding
-        spreads = self._bound({spread.symbol: spread.definition for spread in statistics.spreads})
-        raw = Translator(Inputs(graph, values, {}, spreads, self._any_precision))
-        size = graph.apply("+", *(graph.apply("abs", values[symbol]) for symbol in self._arguments))
-        n = values[statistics.n]
-        checks = [graph.apply(">", n, graph.zero), graph.apply("<", size, graph.inf)]
-        checks.append(raw.condition(self._assumption, Facts()))
-        checks.append(holds(raw, Tolerance(_ROUNDINGS_FORGIVEN * rounding, spreads), self._attainable))
-        clamped = {
-            symbol: sp.Max(spread, 0, evaluate=False) if self._facts.nonnegative(symbol) else spread
-            for symbol, spread in spreads.items()
-        }
-        translator = self._careful(replace(raw.inputs, definitions=clamped))
-        value = translator.value
-        if isinstance(translator, Careful):
-            translator = watchful = Watchful(translator)
-            value = watchful.checked
-        has_means = self._gaps.unbounded.has(*statistics.s, *spreads) if statistics.s else False
-        degeneracy = Tolerance(rounding * (_ROUNDINGS_IN_A_MEAN if has_means else 1), spreads)
-        support = Tolerance(rounding, spreads, self._exact_maxima)
-        return Evaluation(
-            translator, value, self._gaps, n, graph.every(checks), self._facts, support, degeneracy
-        )
-
-    def _at_state(self, graph: Graph, values: Values) -> Evaluation:
-        n, definitions = self.derivation.statistics.n, self.layout.definitions
-        translator = self._careful(self.layout.inputs(graph, values, self._any_precision))
-        valid = graph.every(
-            [graph.apply(">", values[n], graph.zero), translator.condition(self._assumption, Facts())]
-        )
-        # Each observation adds its own noise to a sum.
-        noise = 16 * EPSILON if self._any_precision else sp.Rational(wide.NOISE) / 4
-        support = Tolerance(self._rounding, definitions, self._exact_maxima)
-        degeneracy = Tolerance(n * noise, definitions)
-        return Evaluation(
-            translator, translator.value, self._gaps, values[n], valid, self._facts, support, degeneracy
-        )

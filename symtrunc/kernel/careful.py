@@ -16,10 +16,11 @@ from symtrunc.kernel import nodes, stable, wide
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.routine import Routine
-from symtrunc.kernel.translate import LARGEST_PRODUCT, Inputs, Translator, exact, factorise
+from symtrunc.kernel.translate import EPSILON, LARGEST_PRODUCT, Inputs, Translator, exact, factorise
 from symtrunc.symbolic.facts import Facts
 
 Wide = tuple[Value, Value]  # high and low; the low part is the literal 0 where one double says it all
+_ULPS_IN_A_TERM = 256  # a generous bound
 
 
 class WideArithmetic:
@@ -83,6 +84,19 @@ class Careful(Translator):
 
     def wide(self, expression: Expr, facts: Facts) -> Wide:
         return self._once(self._wide, expression, facts)
+
+    def upper_bound(self, expression: Expr, facts: Facts) -> Value:
+        """Add the terms in plain doubles, and then all that this could have lost."""
+        graph, (constant, varying) = self.graph, stable.split_constant(expression, sp.Mul)
+        total = stable.pair_terms(varying) if varying.is_Add else varying
+        if not total.is_Add or total.is_polynomial():
+            return self.value(expression, facts)
+        terms = [self.value(term, facts) for term in stable.group_terms(total)]
+        size = graph.apply("+", *(graph.apply("abs", term) for term in terms))
+        margin = graph.apply("*", self.value(_ULPS_IN_A_TERM * EPSILON * abs(constant), facts), size)
+        return graph.apply(
+            "+", graph.apply("*", self.value(constant, facts), graph.apply("+", *terms)), margin
+        )
 
     def _symbol(self, symbol: Symbol, facts: Facts) -> Value:
         # Rounded from its wide value, a mean is the nearest double, and ties with a maximum stay ties.

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from typing import Any
 
 from sympy import Expr
@@ -59,20 +59,22 @@ class Evaluation:
         nothing = graph.join(graph.nan, graph.nan)
         usable = graph.every([self.valid, self.feasible(0)])
         bounded = graph.apply("not", graph.some([self.degenerate, self._peak_is(0, graph.inf)]))
-        finite, unbounded = [], []
-        for index, gaps in enumerate(self.formulas.gaps, start=1):
-            total = gap = graph.named(f"gap{index - 1}", self.first(index, gaps, self.value))
-            if gap is not graph.zero:
-                total = graph.apply(
-                    "*", self.n, graph.choose(graph.apply("<", gap, graph.zero), graph.zero, gap)
-                )
-            finite.append(
-                graph.named(f"log_lr{index - 1}", graph.choose(self.feasible(index), total, graph.inf))
-            )
-            allowed = graph.every([self.feasible(index), graph.apply("not", self._is_empty(index))])
-            unbounded.append(graph.choose(allowed, graph.nan, graph.inf))
-        pair = graph.choose(bounded, graph.join(*finite), graph.join(*unbounded))
+        unbounded = graph.join(*(graph.choose(self._is_allowed(i), graph.nan, graph.inf) for i in (1, 2)))
+        pair = graph.choose(bounded, self._bounded_pair(), unbounded)
         return graph.choose(usable, graph.choose(self._is_empty(0), nothing, pair), nothing)
+
+    def ordinary_log_lr(self) -> Value:
+        """Return log_lr where the overall sup is plainly finite, and NaN elsewhere."""
+        graph = self.graph
+        return graph.choose(self._is_ordinary(), self._bounded_pair(), graph.join(graph.nan, graph.nan))
+
+    def is_below(self, thresholds: Sequence[Value]) -> Value:
+        """Return a cheap condition that holds only where each log_lr is a number below its threshold."""
+        graph, checks = self.graph, [self._is_ordinary()]
+        for index, threshold in enumerate(thresholds, start=1):
+            gap = self.first(index, self.formulas.gaps[index - 1], self.translator.upper_bound)
+            checks += [self._is_allowed(index), graph.apply("<", graph.apply("*", self.n, gap), threshold)]
+        return reduce(partial(graph.apply, "and"), checks)
 
     def fault(self) -> Value:
         """Return the Status that explains a NaN in log_lr."""
@@ -103,6 +105,27 @@ class Evaluation:
         )
         nothing = graph.join(*[graph.nan] * len(point.types))
         return graph.split(graph.choose(graph.every([self.valid, self.feasible(index)]), point, nothing))
+
+    def _bounded_pair(self) -> Value:
+        graph, pair = self.graph, []
+        for index, gaps in enumerate(self.formulas.gaps, start=1):
+            total = gap = graph.named(f"gap{index - 1}", self.first(index, gaps, self.value))
+            if gap is not graph.zero:
+                clamped = graph.choose(graph.apply("<=", gap, graph.zero), graph.zero, gap)
+                total = graph.apply("*", self.n, clamped)
+            pair.append(
+                graph.named(f"log_lr{index - 1}", graph.choose(self.feasible(index), total, graph.inf))
+            )
+        return graph.join(*pair)
+
+    def _is_ordinary(self) -> Value:
+        graph = self.graph
+        feasible = self.translator.condition(self.formulas.feasible[0], self.facts)
+        troubles = self.degenerate, self._peak_is(0, graph.inf), self._is_empty(0)
+        return graph.every([self.valid, feasible, graph.apply("not", graph.some(troubles))])
+
+    def _is_allowed(self, index: int) -> Value:
+        return self.graph.every([self.feasible(index), self.graph.apply("not", self._is_empty(index))])
 
     def _is_empty(self, index: int) -> Value:
         return self._peak_is(index, self.graph.apply("neg", self.graph.inf))

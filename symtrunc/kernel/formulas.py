@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import sympy as sp
@@ -12,7 +13,9 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.implicit import Peak
 from symtrunc.derivation.results import Derivation, Supremum
+from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.lower import Lowering
+from symtrunc.kernel.work import iterates
 
 Cases = tuple[tuple[Any, Boolean], ...]
 Tree = TypeVar("Tree")
@@ -57,12 +60,17 @@ class Binder:
 
 @dataclass(frozen=True)
 class Gaps:
-    """All that log_lr needs. `peaks` holds, for each sup, cases that are infinite where a solver finds it so."""
+    """All that log_lr needs. `peaks` holds, for each sup, cases that are infinite where a solver says so."""
 
     feasible: tuple[Boolean, ...]
     unbounded: Boolean
     gaps: tuple[Cases, ...]
     peaks: tuple[Cases, ...]
+
+    @cached_property
+    def iterate(self) -> bool:
+        """Whether the gaps call a routine that loops."""
+        return any(iterates(call.function) for call in sp.Tuple(*self.gaps).atoms(Invoke))
 
 
 def gaps_of(derivation: Derivation, binder: Binder) -> Gaps:

@@ -65,6 +65,8 @@ class Graph:
                 return first
             case "min" | "max" if first is last:
                 return first
+            case "and" if self.true in operands:
+                return last if first is self.true else first
             case "+" | "-" if last is self.zero:
                 return first
             case "+" if first is self.zero:
@@ -109,7 +111,7 @@ class Graph:
             return otherwise
         if otherwise is self.false and then in (self.true, condition):
             return condition
-        if then is self.true and otherwise is condition:
+        if then is self.true and otherwise in (self.false, condition):
             return condition
         cheap = not (then.below | otherwise.below) & self.costly & ~condition.certain
         if otherwise is self.false and cheap:

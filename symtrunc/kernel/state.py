@@ -1,13 +1,14 @@
 """The running state of a sample: what it holds, and how it takes in an observation.
 
-Sums are wide. Those that enter a covariance are centred at the first observation, so that a variance keeps its
-digits wherever the data lie. An observation outside the sample space turns n into NaN for good.
+Sums are wide. Those that enter a covariance are centred at the first observation, so that a variance keeps
+its digits wherever the data lie. An observation outside the sample space turns n into NaN for good.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Literal
 
 import sympy as sp
@@ -16,13 +17,17 @@ from sympy import Dummy, Expr, Symbol
 from symtrunc.derivation.results import Statistics
 from symtrunc.kernel.careful import Careful, Wide, WideArithmetic
 from symtrunc.kernel.graph import Graph, Value
+from symtrunc.kernel.stable import split_constant
 from symtrunc.kernel.translate import Inputs, Translator
+from symtrunc.kernel.wide import loose_add, wide_add
 from symtrunc.symbolic.facts import Facts
+
+RANGE = Fraction(2**900)  # past this and its reciprocal, sums and their low parts run out of exponent
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A number that the state keeps: the sum or the maximum of `term` over the sample, or its first value."""
+    """A number that the state keeps: the sum or maximum of `term` over the sample, or its first value."""
 
     symbol: Symbol
     low: Symbol | None
@@ -42,7 +47,7 @@ class Slot:
 
 @dataclass(frozen=True)
 class Layout:
-    """The slots of a state, n first, and the means of its sums, and each statistic and spread in terms of those."""
+    """The slots of a state, n first; the means of its sums; each statistic and spread in terms of those."""
 
     slots: tuple[Slot, ...]
     definitions: Mapping[Symbol, Expr]
@@ -60,43 +65,84 @@ class Layout:
         lowest = {slot.symbol: graph.apply("neg", graph.inf) for slot in self.slots if slot.kind == "max"}
         return {symbol: lowest.get(symbol, graph.zero) for symbol in self.symbols}
 
-    def single(self, inputs: Inputs, allowed: Value) -> dict[Symbol, Value]:
-        """Return the state of one observation, centred like the state among the inputs unless that is empty."""
+    def single(self, inputs: Inputs, allowed: Value, watch_range: bool) -> dict[Symbol, Value]:
+        """Return the state of one observation, centred like the state among the inputs unless that is empty.
+
+        With `watch_range`, n is inf if the observation is allowed but the state cannot hold it.
+        """
         graph, facts, count = inputs.graph, Facts(), self.slots[0].symbol
         values, kind = dict(inputs.values), Translator if inputs.any_precision else Careful
         is_first = graph.apply("==", values[count], graph.zero)
-        single = {}
-        for slot in self.slots:
-            if slot.kind == "first":
-                single[slot.symbol] = graph.choose(
-                    is_first, kind(inputs).value(slot.term, facts), values[slot.symbol]
-                )
+        single = {
+            slot.symbol: graph.choose(is_first, kind(inputs).value(slot.term, facts), values[slot.symbol])
+            for slot in self.slots
+            if slot.kind == "first"
+        }
         translator = kind(Inputs(graph, values | single, any_precision=inputs.any_precision))
-        for slot in self.slots:
-            if slot.low is not None and isinstance(translator, Careful):
-                single |= slot.store(translator.wide(slot.term, facts))
-            elif slot.kind != "first":
-                single[slot.symbol] = translator.value(slot.term, facts)
-        finite = [
-            graph.apply("isfinite", single[slot.symbol]) for slot in self.slots[1:] if slot.kind != "first"
-        ]
-        return single | {count: graph.choose(graph.every([allowed, *finite]), graph.one, graph.nan)}
+
+        def value(term: Expr) -> Wide:
+            if isinstance(translator, Careful) and not is_exact(term):
+                return translator.wide(term, facts)
+            return translator.value(term, facts), graph.zero
+
+        held = []
+        for slot in self.slots[1:]:
+            if slot.kind != "first":
+                single |= slot.store(value(slot.term))
+                held.append(
+                    _is_in_range(graph, slot, lambda term: value(term)[0], values[slot.symbol])
+                    if watch_range
+                    else graph.apply("isfinite", single[slot.symbol])
+                )
+        if watch_range:
+            n = graph.choose(allowed, graph.choose(graph.every(held), graph.one, graph.inf), graph.nan)
+        else:
+            n = graph.choose(graph.every([allowed, *held]), graph.one, graph.nan)
+        return single | {count: n}
 
     def merge(
-        self, graph: Graph, early: Mapping[Symbol, Value], late: Mapping[Symbol, Value]
+        self, graph: Graph, early: Mapping[Symbol, Value], late: Mapping[Symbol, Value], loose: bool = False
     ) -> dict[Symbol, Value]:
         """Return the state of two samples together, the later centred like the earlier."""
         arithmetic, merged = WideArithmetic(graph), {}
         for slot in self.slots:
             x, y = slot.read(graph, early), slot.read(graph, late)
-            if slot.kind == "sum":
-                y = (
-                    arithmetic.add(x, y)
-                    if slot.low is not None
-                    else (graph.apply("+", x[0], y[0]), graph.zero)
-                )
-            merged |= slot.store(arithmetic.maximum(x, y) if slot.kind == "max" else y)
+            if slot.kind == "max":
+                y = arithmetic.maximum(x, y)
+            elif slot.kind == "sum" and slot.low is None:
+                y = graph.apply("+", x[0], y[0]), graph.zero
+            elif slot.kind == "sum":
+                y = arithmetic.call(loose_add if loose else wide_add, *x, *y)
+            merged |= slot.store(y)
         return merged
+
+
+def _is_in_range(graph: Graph, slot: Slot, value: Callable[[Expr], Value], before: Value) -> Value:
+    """Say whether a term neither overflows nor, while it is all that its slot holds, underflows."""
+
+    def is_tiny(x: Value) -> Value:
+        return graph.apply("<", graph.apply("abs", x), graph.number(1 / RANGE))
+
+    def underflows(term: Expr) -> Value:
+        varying = split_constant(term, sp.Mul)[1]
+        if term.is_number or is_exact(varying):
+            return graph.false
+        bases = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(varying)]
+        if bases == [varying]:
+            return graph.some(map(underflows, varying.args)) if varying.is_Add else graph.false
+        nonzero = [graph.apply("!=", value(base), graph.zero) for base in bases if not base.is_number]
+        return graph.some([graph.every([is_tiny(value(term)), *nonzero]), *map(underflows, bases)])
+
+    if slot.kind == "max" and slot.low is None:
+        return graph.true
+    term = value(slot.term)
+    alone = (
+        graph.some([is_tiny(before), graph.apply("isinf", before)]) if slot.kind == "max" else is_tiny(before)
+    )
+    lost = graph.every([underflows(slot.term), is_tiny(term), alone])
+    return graph.every(
+        [graph.apply("<", graph.apply("abs", term), graph.number(RANGE)), graph.apply("not", lost)]
+    )
 
 
 def is_exact(term: Expr) -> bool:

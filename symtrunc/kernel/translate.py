@@ -81,6 +81,10 @@ class Translator:
     def condition(self, condition: Boolean, facts: Facts) -> Value:
         return self._once(self._condition, condition, facts)
 
+    def upper_bound(self, expression: Expr, facts: Facts) -> Value:
+        """Return a value that is no less than `value`, and may be cheaper."""
+        return self.value(expression, facts)
+
     def cases(
         self, cases: Sequence[tuple[Any, Boolean]], facts: Facts, value: Callable[[Any, Facts], Value]
     ) -> Value:
@@ -194,6 +198,7 @@ class Translator:
     def _product(self, expression: Expr, facts: Facts) -> Value:
         graph = self.graph
         constant, above, below = factorise(expression)
+        above.sort(key=lambda power: power[0] != EPSILON)  # beside the constant, where compilers fold it
         top = [self._power(base, exponent, facts) for base, exponent in above]
         bottom = [self._power(base, exponent, facts) for base, exponent in below]
         negative = constant.could_extract_minus_sign()

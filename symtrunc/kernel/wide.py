@@ -61,6 +61,13 @@ def renormalise(high: float, low: float) -> tuple[float, float]:
 
 
 @routine
+def loose_add(a: float, a_low: float, b: float, b_low: float) -> tuple[float, float]:
+    """A sum whose low part may overlap the high one. A few in a row are as good as `wide_add`."""
+    total, error = exact_sum(a, b)
+    return total, error + (a_low + b_low)
+
+
+@routine
 def wide_add(a: float, a_low: float, b: float, b_low: float) -> tuple[float, float]:
     total, error = exact_sum(a, b)
     return renormalise(total, error + (a_low + b_low))

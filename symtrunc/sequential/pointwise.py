@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,73 +20,117 @@ from symtrunc.sequential.observations import to_number
 from symtrunc.sequential.precision import Precision
 from symtrunc.sequential.switch import Switch
 
-if TYPE_CHECKING:
-    from symtrunc.targets.native.jit import Loop
+Arrays = list[NDArray[Any]]
 
 _FLOAT64 = np.dtype(np.float64)
 _MOST_WORK_IN_A_POINT = 20_000  # estimates for nested loops run far too high
-_BUFFER = 2**13  # points at a time, where an input has to be converted or has no single stride
+_BUFFER = 2**14  # points at a time, where an input has to be converted or has no single stride
 _WORK_FOR_A_THREAD = 2 * 10**7  # operations
+_WORK_IN_A_CALL = 2 * 10**9  # machine code cannot be interrupted, so it has to return now and then
+_SCANS_IN_A_POINT = 1000  # Python looks for NaN among this many results in the time of one evaluation
 
 
 class Pointwise:
+    """`first_try` gives a cheaper function with the same results or NaN, if there is one."""
+
     def __init__(
         self,
         function: Function,
         precision: Precision,
         first_try: Callable[[], Function | None] = lambda: None,
     ) -> None:
-        self.function, self.precision = function, precision
+        self.function, self.precision, self._first_try = function, precision, first_try
         self.interpreted = precision.load(function)
-        self.switch = Switch([function], precision, lambda loops: loops.array_loop(function, first_try()))
+        self.switch = Switch([function], precision, lambda loops: loops.array_loop(first_try() or function))
+        self.mending = Switch([function], precision, lambda loops: loops.mending_loop(function))
         self._dtype = np.dtype(object) if precision.exact else _FLOAT64
-        self._points_for_a_thread = _WORK_FOR_A_THREAD // min(Work().of(function) + 20, _MOST_WORK_IN_A_POINT)
 
     def __call__(self, arguments: Sequence[Any], threads: int | None) -> tuple[Any, ...]:
-        """Return each result: numbers if all the arguments are, and otherwise arrays of the broadcast shape."""
+        """Return each result: numbers if all the arguments are, and else arrays of the broadcast shape."""
         if threads is not None and not (isinstance(threads, int | np.integer) and threads > 0):
             raise ArgumentError(f"threads must be a whole number of at least 1, not {threads!r}.")
         arrays, shape, direct = self._broadcast(arguments)
-        results = [np.empty(shape, self._dtype) for _ in self.function.results]
-        count = results[0].size
+        # One allocation: malloc hands two large ones back to the system, and each page then faults again.
+        block = np.empty((len(self.function.results), *(shape or (1,))), self._dtype)
+        results, count = [block[k] for k in range(len(block))], math.prod(shape)
         if not self.switch.is_due(count):
-            self._interpret(arrays, results)
-        elif count >= 2 * self._points_for_a_thread:
-            threads = min(threads or os.cpu_count() or 1, count // self._points_for_a_thread)
-            _share(partial(_run_in_chunks, self.switch.loop, arrays, results), count, threads)
-        elif direct:
-            self.switch.loop(count, arrays + results)
+            self._interpret(arrays, results, slice(None))
+        elif direct and count * self._work < 2 * _WORK_FOR_A_THREAD:
+            self._run(count, arrays + results)
         else:
-            _run_in_chunks(self.switch.loop, arrays, results, 0, count)
-        return tuple(results) if shape else tuple(result.item() for result in results)
+            threads = min(threads or _cores(), count * self._work // _WORK_FOR_A_THREAD)
+            self._share(arrays, results, count, max(threads, 1))
+        return tuple(results) if shape else tuple(block.ravel().tolist())
 
-    def _broadcast(self, arguments: Sequence[Any]) -> tuple[list[NDArray[Any]], tuple[int, ...], bool]:
+    @cached_property
+    def _work(self) -> int:
+        return min(Work().of(self._first_try() or self.function) + 20, _MOST_WORK_IN_A_POINT)
+
+    def _broadcast(self, arguments: Sequence[Any]) -> tuple[Arrays, tuple[int, ...], bool]:
         """Return arrays, their broadcast shape, and whether a compiled loop can take them as they are."""
-        arrays, shape, direct = [], (), True
+        arrays, shape, direct, exact = [], (), True, self.precision.exact
         for array in arguments:
-            if type(array) is not np.ndarray or array.dtype is not self._dtype or self.precision.exact:
+            if type(array) is not np.ndarray or array.dtype is not _FLOAT64 or exact:
                 array = self._as_array(array)
-            direct = direct and array.dtype is _FLOAT64 and array.ndim < 2
-            if array.ndim and array.shape != shape:
-                direct = direct and not shape
+                direct = direct and array.dtype is _FLOAT64
+            if (own := array.shape) and own != shape:
+                direct = direct and not shape and len(own) == 1
                 try:
-                    shape = np.broadcast_shapes(shape, array.shape) if shape else array.shape
+                    shape = np.broadcast_shapes(shape, own) if shape else own
                 except ValueError:
-                    raise ArgumentError(f"The shapes {shape} and {array.shape} do not broadcast.") from None
+                    raise ArgumentError(f"The shapes {shape} and {own} do not broadcast.") from None
             arrays.append(array)
         return arrays, shape, direct
 
-    def _interpret(self, arrays: list[NDArray[Any]], results: list[NDArray[Any]]) -> None:
-        columns = (np.broadcast_to(array, results[0].shape).ravel().tolist() for array in arrays)
-        values = [
-            self.interpreted(*point, *self.precision.trailing(point)) for point in zip(*columns, strict=True)
-        ]
+    def _interpret(self, arrays: Arrays, results: Arrays, rows: slice | NDArray[np.intp]) -> None:
+        columns = (np.broadcast_to(array, results[0].shape).flat[rows].tolist() for array in arrays)
+        points = zip(*columns, strict=True)
+        values = [self.interpreted(*point, *self.precision.trailing(point)) for point in points]
         for result, column in zip(
             results, np.array(values, self._dtype).reshape(-1, len(results)).T, strict=True
         ):
-            result.flat = column
+            result.flat[rows] = column
+
+    def _run(self, count: int, columns: Sequence[NDArray[np.float64]]) -> None:
+        failures = self.switch.loop(count, columns)
+        if not failures or self._first_try() is None:
+            return
+        if self.mending.is_due(failures + count // _SCANS_IN_A_POINT):
+            self.mending.loop(count, columns)
+        else:
+            size = len(self.function.parameters)
+            arrays, results = list(columns[:size]), list(columns[size:])
+            self._interpret(arrays, results, np.flatnonzero(np.any([*map(np.isnan, results)], axis=0)))
+
+    def _share(self, arrays: Arrays, results: Arrays, count: int, threads: int) -> None:
+        pieces = threads * math.ceil(count * self._work / (threads * _WORK_IN_A_CALL))
+        ranges = list(pairwise(count * k // pieces for k in range(pieces + 1)))
+        with ThreadPoolExecutor(threads) as pool:
+            list(
+                (pool.map if threads > 1 else map)(
+                    lambda rows: self._run_range(arrays, results, rows), ranges
+                )
+            )
+
+    def _run_range(self, arrays: Arrays, results: Arrays, rows: tuple[int, int]) -> None:
+        """NumPy buffers an input only to convert it or to give it a single stride."""
+        with np.nditer(
+            [*arrays, *results],
+            flags=["external_loop", "buffered", "grow_inner", "ranged", "delay_bufalloc"],
+            op_flags=[["readonly"]] * len(arrays) + [["writeonly"]] * len(results),
+            op_dtypes=[np.float64] * (len(arrays) + len(results)),
+            casting="same_kind",
+            order="C",
+            buffersize=_BUFFER,
+        ) as chunks:
+            chunks.iterrange = rows
+            chunks.reset()
+            for chunk in chunks:
+                self._run(len(chunk[0]), chunk)
 
     def _as_array(self, argument: Any) -> NDArray[Any]:
+        if type(argument) is float and not self.precision.exact:
+            return np.array(argument)
         try:
             if isinstance(argument, np.ma.MaskedArray):
                 argument = argument.astype(np.float64).filled(np.nan)
@@ -100,32 +145,5 @@ class Pointwise:
         return np.array(numbers, self._dtype).reshape(array.shape)
 
 
-def _run_in_chunks(
-    loop: Loop, inputs: list[NDArray[Any]], results: list[NDArray[Any]], start: int, stop: int
-) -> None:
-    """Run over a range of the points. NumPy buffers an input only to convert it or to give it a single stride."""
-    with np.nditer(
-        [*inputs, *results],
-        flags=["external_loop", "buffered", "grow_inner", "ranged", "delay_bufalloc"],
-        op_flags=[["readonly"]] * len(inputs) + [["writeonly"]] * len(results),
-        op_dtypes=[np.float64] * (len(inputs) + len(results)),
-        casting="same_kind",
-        order="C",
-        buffersize=_BUFFER,
-    ) as chunks:
-        chunks.iterrange = start, stop
-        chunks.reset()
-        for chunk in chunks:
-            loop(len(chunk[0]), chunk)
-
-
-def _share(run: Callable[[int, int], None], count: int, threads: int) -> None:
-    if threads < 2:
-        run(0, count)
-        return
-    first, *others = pairwise(count * k // threads for k in range(threads + 1))
-    with ThreadPoolExecutor(threads - 1) as pool:
-        pending = [pool.submit(run, *share) for share in others]
-        run(*first)
-        for future in pending:
-            future.result()
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

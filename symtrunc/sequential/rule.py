@@ -20,11 +20,12 @@ from symtrunc.sequential.monitor import Monitor, Result, Series
 from symtrunc.sequential.observations import Block
 from symtrunc.sequential.pointwise import Pointwise
 from symtrunc.sequential.precision import Precision
-from symtrunc.sequential.stream import State, Stream
+from symtrunc.sequential.stepper import State
+from symtrunc.sequential.stream import Stream
+from symtrunc.targets.runtime import load_for_points
 
-_GUARD_DIGITS = 20
+_GUARD_DIGITS, _DIGITS_OF_A_DOUBLE = 20, 17
 _LISTS = (list, tuple)
-_PLAIN_NUMBERS = frozenset([float, int])
 
 
 class Sample(NamedTuple):
@@ -68,7 +69,11 @@ class Rule:
 
     @cached_property
     def stream(self) -> Stream:
-        return Stream(self.kernel, self.precision)
+        return Stream(
+            self.kernel,
+            self.precision,
+            lambda: Rule(self.derivation, self.constants, _DIGITS_OF_A_DOUBLE).stream.stepper,
+        )
 
     def log_lr(
         self, n: Any, s: Sequence[Any], m: Sequence[Any], *, threads: int | None = None
@@ -78,9 +83,9 @@ class Rule:
         One is inf where the data rule its hypothesis out, and NaN where the likelihood is unbounded or zero.
         """
         try:
-            if (len(s), len(m)) == self._sizes and _PLAIN_NUMBERS.issuperset(map(type, point := (n, *s, *m))):
-                return self._one_point(*point)
-        except (TypeError, ValueError, ArithmeticError):  # the general path gives the value or the reason
+            if pair := self._one_point(n, s, m):
+                return pair
+        except (ValueError, ArithmeticError):  # the general path gives the value or the reason
             pass
         return self._log_lr(self._arguments(n, s, m), threads)
 
@@ -154,7 +159,7 @@ class Rule:
         return observations.blocks(data, names, self.precision.exact, seen)
 
     def sample_of(self, state: State) -> Sample:
-        _, *rest = self.stream.statistics(state)
+        _, *rest = self.stream.stepper.statistics(state)
         return Sample(state.n, tuple(rest[: self._sizes[0]]), tuple(rest[self._sizes[0] :]))
 
     def _fold(self, data: Iterable[Any]) -> State:
@@ -178,10 +183,10 @@ class Rule:
         return arguments
 
     @cached_property
-    def _one_point(self) -> Callable[..., tuple[Any, Any]]:
+    def _one_point(self) -> Callable[..., tuple[Any, Any] | None]:
         if self.precision.exact or iterates(self.kernel.log_lr):
-            return lambda *point: self._log_lr(point, None)  # type: ignore[return-value]
-        return self._log_lr.interpreted.quick  # type: ignore[attr-defined,no-any-return]
+            return lambda n, s, m: None
+        return load_for_points(self.kernel.log_lr, *self._sizes)
 
     @cached_property
     def _log_lr(self) -> Pointwise:

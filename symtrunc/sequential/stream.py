@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,51 +12,24 @@ from numpy.typing import NDArray
 
 from symtrunc.errors import ConvergenceError, ObservationError, SymtruncError
 from symtrunc.kernel.build import Kernel
-from symtrunc.kernel.nodes import Function
-from symtrunc.kernel.routine import Pack, routine
 from symtrunc.kernel.status import Status
 from symtrunc.sequential.observations import Block
 from symtrunc.sequential.precision import Precision
+from symtrunc.sequential.stepper import State, Stepper
 from symtrunc.sequential.switch import Switch
-
-_CONTINUE, _IMPOSSIBLE = int(Status.CONTINUE), int(Status.IMPOSSIBLE)
-
-
-@routine
-def judge(
-    state: Pack, thresholds: Pack, least: float, most: float, *trailing: float, decide: Callable[..., Any]
-) -> tuple[bool, float, float, float, float]:
-    """Whether to stop, then the status, n and log_lr."""
-    status, log_lr0, log_lr1 = decide(*state, *thresholds, *trailing)
-    if status < _IMPOSSIBLE and state[0] < least:
-        status = _CONTINUE
-    return status != _CONTINUE or state[0] >= most, float(status), state[0], log_lr0, log_lr1
-
-
-@dataclass(frozen=True)
-class State:
-    """The kernel's state, and the arguments that follow it."""
-
-    values: tuple[Any, ...]
-    trailing: tuple[Any, ...]
-
-    @property
-    def n(self) -> int:
-        return int(self.values[0])
 
 
 class Stream:
-    def __init__(self, kernel: Kernel, precision: Precision) -> None:
-        self.kernel, self.precision = kernel, precision
-        self.empty = State(_several(precision.load(kernel.init)()), precision.trailing([]))
-        self._update = precision.load(kernel.update)
+    """Takes blocks of observations. Machine code hands back to `stepper` whatever doubles cannot settle."""
 
-    def statistics(self, state: State) -> tuple[Any, ...]:
-        return _several(self._statistics(*state.values, *state.trailing))
+    def __init__(self, kernel: Kernel, precision: Precision, wider: Callable[[], Stepper]) -> None:
+        self.kernel, self.precision = kernel, precision
+        self.stepper = Stepper(kernel, precision, wider)
+        self.empty = self.stepper.empty
 
     def assess(self, state: State) -> tuple[Status, tuple[Any, Any]]:
         """Return log_lr, and a status that says whether anything is wrong."""
-        _, status, _, first, second = self._judge(*state.values, 0, 0, math.inf, math.inf, *state.trailing)
+        _, status, _, first, second = self.stepper.judge(state, (0, 0, math.inf, math.inf))
         return Status(int(status)), (first, second)
 
     def fold(self, state: State, block: Block) -> State:
@@ -74,23 +46,25 @@ class Stream:
     ) -> tuple[State, NDArray[Any]]:
         """Run tests back to back, until the block ends or `wanted` have stopped.
 
-        `settings` are the two thresholds and the least and greatest n. The records returned have a column for each
-        test, and the rows: observations used up, status, n, log_lr[0], log_lr[1]. The state is that of the
-        unfinished test, or of the last one wanted.
+        `settings` are the two thresholds and the least and greatest n. The records returned have a column for
+        each test, and the rows: observations used up, status, n, log_lr[0], log_lr[1]. The state is that of
+        the unfinished test, or of the last one wanted.
         """
         records = np.empty((5, min(wanted, len(block))), dtype=block.dtype)
         used = finished = 0
         while used < len(block) and finished < wanted:
             # A lone test may stop at once, so its observations count only as they are used.
-            if self._stopping.is_due(len(block) if wanted > 1 and not used else 1):
-                values = np.array(state.values)
-                fixed = [np.array(float(setting)) for setting in (*settings, wanted - finished)]
-                columns = [*block[used:].T, values, *fixed, *records[:, finished:]]
-                more = self._stopping.loop(len(block) - used, columns)
-                records[0, finished : finished + more] += used
-                return State(tuple(values.tolist()), ()), records[:, : finished + more]
-            state, used = self._step(state, block[used].tolist()), used + 1
-            stop, *record = self._judge(*state.values, *settings, *state.trailing)
+            if not state.widened and self._stopping.is_due(len(block) if wanted > 1 and not used else 1):
+                rest = records[:, finished:]
+                state, settled, more = self._run_compiled(
+                    state, block[used:], settings, wanted - finished, rest
+                )
+                rest[0, :more] += used
+                used, finished = used + settled, finished + more
+                if used == len(block):
+                    break
+            state, used = self.stepper.step(state, block[used].tolist()), used + 1
+            stop, *record = self.stepper.judge(state, settings)
             if stop:
                 records[:, finished], finished = (used, *record), finished + 1
                 state = state if finished == wanted else self.empty
@@ -98,8 +72,7 @@ class Stream:
 
     def error(self, status: Status, position: int, observation: Sequence[Any]) -> SymtruncError:
         """Return the error that a status from IMPOSSIBLE on stands for."""
-        problem = self.kernel.derivation.problem
-        family = problem.family
+        family = self.kernel.derivation.problem.family
         value = ", ".join(
             f"{symbol} = {x}" for symbol, x in zip(family.observation, observation, strict=True)
         )
@@ -112,89 +85,74 @@ class Stream:
         needs += [str(family.sample_space)] if family.sample_space.free_symbols else []
         finite = dict.fromkeys(map(str, (*family.observation, *family.Y.values())))
         needs.append(f"{', '.join(finite)} finite")
-        return ObservationError(
-            position, value, f"is outside the sample space, which has {' and '.join(needs)}."
-        )
+        complaint = f"is outside the sample space, which has {' and '.join(needs)}."
+        return ObservationError(position, value, complaint)
 
     def failure(self, n: int) -> ConvergenceError:
         return ConvergenceError(
-            f"No value of log_lr was found for the first {n} observations. Try more digits, with lambdify(dps=30)."
+            f"No value of log_lr was found for the first {n} observations. "
+            "Try more digits, with lambdify(dps=30)."
         )
 
-    def _step(self, state: State, row: list[Any]) -> State:
-        trailing = max(state.trailing, self.precision.trailing(row))
-        return State(_several(self._update(*state.values, *row, *trailing)), trailing)
+    def _run_compiled(
+        self, state: State, block: Block, settings: Sequence[Any], wanted: int, records: NDArray[Any]
+    ) -> tuple[State, int, int]:
+        """Fill in records. Return the state, the observations that need no more work, and the tests ended."""
+        values, fixed = np.array(state.values), (np.array(float(value)) for value in (*settings, wanted))
+        finished = self._stopping.loop(len(block), [*block.T, values, *fixed, *records])
+        ends, statuses, sizes = records[:3, :finished]
+        unsettled = np.flatnonzero(np.isinf(sizes) | ((statuses == Status.FAILED) & self.stepper.retries))
+        if not unsettled.size:
+            return State(tuple(values.tolist()), ()), len(block), finished
+        finished = int(unsettled[0])
+        state, start = (self.empty, int(ends[finished - 1])) if finished else (state, 0)
+        last = int(ends[finished]) - 1
+        return self.fold(state, block[start:last]), last, finished
 
-    def _follow(self, state: State, block: Block, switch: Switch, path: NDArray[Any]) -> State:
-        before, accepted = state, 0
-        if switch.is_due(len(block)):
-            values = np.array(state.values)
-            accepted = switch.loop(len(block), [*block.T, values, *path])
-            state = State(tuple(values.tolist()), ())
-        else:
-            for row in block.tolist():
-                state = self._step(state, row)
-                if math.isnan(state.values[0]):
+    def _follow(self, before: State, block: Block, switch: Switch, path: NDArray[Any]) -> State:
+        state, accepted, compiled = before, 0, switch.is_due(len(block))
+        while accepted < len(block):
+            if compiled and not state.widened:
+                values = np.array(state.values)
+                accepted += switch.loop(
+                    len(block) - accepted, [*block[accepted:].T, values, *path[:, accepted:]]
+                )
+                state = State(tuple(values.tolist()), ())
+                if accepted == len(block):
                     break
-                if len(path):
-                    path[:, accepted] = self._log_lr(*state.values, *state.trailing)
-                accepted += 1
-        if accepted < len(block):
-            self.fold(before, block[:accepted])  # an earlier observation may be the first at fault
-            raise self.error(Status.INVALID, before.n + accepted + 1, block[accepted].tolist())
-        if accepted and not self._is_possible(state):
+            following = self.stepper.step(state, block[accepted].tolist())
+            if math.isnan(following.values[0]):
+                break
+            if len(path):
+                path[:, accepted] = self.assess(following)[1]
+            state, accepted = following, accepted + 1
+        if accepted and not self.stepper.is_possible(state):
             raise self._first_impossible(before, block)
+        if accepted < len(block):
+            raise self.error(Status.INVALID, state.n + 1, block[accepted].tolist())
         return state
-
-    def _is_possible(self, state: State) -> bool:
-        return bool(self._possible(*state.values, *state.trailing))
 
     def _first_impossible(self, state: State, block: Block) -> SymtruncError:
         for row in block.tolist():
-            state = self._step(state, row)
-            if not self._is_possible(state):
+            state = self.stepper.step(state, row)
+            if not self.stepper.is_possible(state):
                 break
         return self.error(Status.IMPOSSIBLE, state.n, row)
 
     @cached_property
-    def _possible(self) -> Callable[..., Any]:
-        return self.precision.load(self.kernel.possible)
-
-    @cached_property
-    def _judging(self) -> Function:
-        sizes = {"state": len(self.empty.values), "thresholds": 2, "trailing": len(self.empty.trailing)}
-        return judge.function(**sizes, decide=self.kernel.decision)
-
-    @cached_property
-    def _judge(self) -> Callable[..., Any]:
-        return self.precision.load(self._judging)
-
-    @cached_property
-    def _log_lr(self) -> Callable[..., Any]:
-        return self.precision.load(self.kernel.state_log_lr)
-
-    @cached_property
-    def _statistics(self) -> Callable[..., Any]:
-        return self.precision.load(self.kernel.statistics)
-
-    @cached_property
     def _folding(self) -> Switch:
-        return Switch([self.kernel.update], self.precision, lambda loops: loops.path_loop(self.kernel, None))
+        return Switch([self.kernel.step], self.precision, lambda loops: loops.path_loop(self.kernel, None))
 
     @cached_property
     def _tracing(self) -> Switch:
-        report = self.kernel.state_log_lr
-        return Switch(
-            [self.kernel.update, report], self.precision, lambda loops: loops.path_loop(self.kernel, report)
-        )
+        kernel, report = self.kernel, self.kernel.state_log_lr
+        return Switch([kernel.step, report], self.precision, lambda loops: loops.path_loop(kernel, report))
 
     @cached_property
     def _stopping(self) -> Switch:
-        functions = [self.kernel.update, self._judging]
+        kernel, judging = self.kernel, self.stepper.judging
         return Switch(
-            functions, self.precision, lambda loops: loops.stopping_loop(self.kernel, self._judging)
+            [kernel.step, kernel.decision],
+            self.precision,
+            lambda loops: loops.stopping_loop(kernel, judging(kernel.carries_on)),
         )
-
-
-def _several(result: Any) -> tuple[Any, ...]:
-    return result if isinstance(result, tuple) else (result,)

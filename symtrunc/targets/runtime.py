@@ -40,6 +40,32 @@ def load(function: Function, dps: int | None = None) -> Callable[..., Any]:
     return _OnFloats(function) if dps is None else _InMpmath(function, dps)
 
 
+def load_for_points(function: Function, means: int, maxima: int) -> Callable[..., Any]:
+    """Return `call(n, s, m)` for plain numbers in lists or tuples, or None from it for anything else.
+
+    It raises where IEEE 754 gives inf or NaN. The checks are written out for these sizes, since a loop over
+    the arguments would take longer than most formulas do.
+    """
+    s, m = [f"s{j}" for j in range(means)], [f"m{k}" for k in range(maxima)]
+    names = ["n", *s, *m]
+    source = f"""def call(n, s, m):
+    if type(s) in lists and type(m) in lists:
+        [{", ".join(s)}], [{", ".join(m)}] = s, m
+        if {" and ".join(f"type({name}) is float" for name in names)}:
+            return quick({", ".join(names)})
+        if {" and ".join(f"isinstance({name}, numbers)" for name in names)}:
+            return quick({", ".join(f"float({name})" for name in names)})
+"""
+    scope: dict[str, Any] = {
+        "lists": (list, tuple),
+        "numbers": (float, int),
+        "quick": _OnFloats(function).quick,
+    }
+    exec(source, scope)
+    call: Callable[..., Any] = scope["call"]
+    return call
+
+
 @dataclass(frozen=True)
 class _OnFloats:
     function: Function

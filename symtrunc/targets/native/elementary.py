@@ -78,14 +78,14 @@ class Elementary:
         octaves = w.binary("ashr", apart, _MANTISSA)
         near = w.cast("bitcast", w.binary("add", bottom_bits, w.binary("and", apart, -(2**_MANTISSA))), REAL)
         k = self._real(octaves)
-        difference = w.select(w.compare("oeq", k, 0.0), excess, w.binary("fsub", top, near))
+        difference = w.select(w.compare("eq", octaves, 0), excess, w.binary("fsub", top, near))
         z = w.binary("fdiv", difference, w.binary("fadd", top, near))
         square = w.binary("fmul", z, z)
         tail = w.binary("fmul", w.binary("fmul", z, square), self._polynomial(_ATANH, square))
         value = self._fma(k, _LOG2, self._fma(z, 2.0, tail))
-        product = w.binary("fmul", top, bottom)
-        unusual = w.binary("or", w.compare("ule", product, 2.0**-1000), w.compare("ogt", product, 2.0**1000))
-        unusual = w.binary("or", unusual, w.compare("ogt", w.intrinsic("fabs", k), 900.0))
+        # False unless the operands have one sign, lie within 2^600 of each other, and are far from 0 and inf.
+        size = w.binary("fmul", w.binary("fadd", top, bottom), 2.0**-300)
+        unusual = w.compare("ule", w.binary("fmul", top, bottom), w.binary("fmul", size, size))
         return self._except(value, unusual, general)
 
     def exp(self, x: Register) -> Register:

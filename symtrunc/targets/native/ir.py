@@ -117,14 +117,20 @@ class Writer:
     def any(self, mask: Register) -> Register:
         return self.compare("ne", self.cast("bitcast", mask, f"i{LANES}"), 0)
 
+    def bits(self, mask: Register) -> Register:
+        return self.cast("zext", self.cast("bitcast", mask, f"i{LANES}"), "i64")
+
+    def lowest(self, bits: Register) -> Register:
+        return self.external("i64", "llvm.cttz.i64", bits, Register("i1", "0"))
+
     def seldom(self, condition: Register) -> Register:
         return self.intrinsic("expect", condition, 0)
 
     def extract(self, value: Register, lane: Register) -> Register:
         return self.let(value.lane, f"extractelement {value}, {lane}")
 
-    def shuffle(self, value: Register, lanes: Sequence[int]) -> Register:
-        return self.let(value.type, f"shufflevector {value}, {value}, {vector(INT, lanes)}")
+    def shuffle(self, value: Register, lanes: Sequence[int], following: Register | None = None) -> Register:
+        return self.let(value.type, f"shufflevector {value}, {following or value}, {vector(INT, lanes)}")
 
     def broadcast(self, scalar: Register) -> Register:
         kind = f"<{LANES} x {scalar.type}>"

@@ -17,14 +17,15 @@ _COMPILING = threading.Lock()
 
 
 class Loop:
-    """The machine code of a source from `loops`."""
+    """The machine code of a source from `loops`, for this processor or for an older `cpu` in LLVM's list."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, cpu: str | None = None) -> None:
         with _COMPILING:
             llvm.initialize_native_target()
             llvm.initialize_native_asmprinter()
+            features = "" if cpu else llvm.get_host_cpu_features().flatten()
             machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
-                cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), opt=2, jit=True
+                cpu=cpu or llvm.get_host_cpu_name(), features=features, opt=2, jit=True
             )
             module = llvm.parse_assembly(source, llvm.create_context())
             module.triple, module.data_layout = machine.triple, str(machine.target_data)

@@ -1,0 +1,144 @@
+"""The kernel's state in Python, one observation at a time.
+
+Statistics such as exp(-x) or x⁴ leave the range of doubles long before the data do. The state is then widened
+to mpmath, whose exponents have no bound, for as long as it needs them.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import mpmath
+
+from symtrunc.kernel.build import Kernel
+from symtrunc.kernel.nodes import Function
+from symtrunc.kernel.routine import Pack, routine
+from symtrunc.kernel.state import RANGE
+from symtrunc.kernel.status import Status
+from symtrunc.sequential.precision import Precision
+
+_CONTINUE, _IMPOSSIBLE = int(Status.CONTINUE), int(Status.IMPOSSIBLE)
+_LARGEST = float(RANGE)
+
+
+@routine
+def judge(
+    state: Pack,
+    thresholds: Pack,
+    least: float,
+    most: float,
+    *trailing: float,
+    decide: Callable[..., Any],
+    carries_on: Callable[..., bool] | None,
+) -> tuple[bool, float, float, float, float]:
+    """Whether to stop, then the status, n and log_lr. With `carries_on`, log_lr is given only at a stop."""
+    if carries_on is not None and carries_on(*state, *thresholds) and state[0] < most:
+        return False, float(_CONTINUE), state[0], 0.0, 0.0
+    status, log_lr0, log_lr1 = decide(*state, *thresholds, *trailing)
+    if status < _IMPOSSIBLE and state[0] < least:
+        status = _CONTINUE
+    return status != _CONTINUE or state[0] >= most, float(status), state[0], log_lr0, log_lr1
+
+
+@dataclass(frozen=True)
+class State:
+    """The kernel's state, and the arguments that follow it. A `widened` one is that of the mpmath kernel."""
+
+    values: tuple[Any, ...]
+    trailing: tuple[Any, ...]
+    widened: bool = False
+
+    @property
+    def n(self) -> int:
+        return int(self.values[0])
+
+
+class Stepper:
+    """`wider` gives the stepper of the same test in mpmath."""
+
+    def __init__(self, kernel: Kernel, precision: Precision, wider: Callable[[], Stepper]) -> None:
+        self.kernel, self.precision, self._make_wider = kernel, precision, wider
+        self.empty = State(_several(precision.load(kernel.init)()), precision.trailing([]))
+        # A formula fails only by overflow, which mpmath cures. A solver would just fail more slowly.
+        self.retries = not precision.exact and kernel.derivation.method == "closed-form"
+        self._step = precision.load(kernel.step)
+
+    def step(self, state: State, row: Sequence[Any]) -> State:
+        """Return the next state. Its n is NaN if the observation is outside the sample space."""
+        if not state.widened:
+            trailing = max(state.trailing, self.precision.trailing(row))
+            values = _several(self._step(*state.values, *row, *trailing))
+            if values[0] != math.inf:
+                return State(values, trailing)
+        return self._narrowed(self._wider.step(self._for_wider(state), row))
+
+    def judge(self, state: State, settings: Sequence[Any]) -> tuple[Any, ...]:
+        """Return the results of the routine `judge`."""
+        if not state.widened:
+            verdict: tuple[Any, ...] = self._judge(*state.values, *settings, *state.trailing)
+            if verdict[1] != Status.FAILED or not self.retries:
+                return verdict
+        return tuple(map(float, self._wider.judge(self._for_wider(state), settings)))
+
+    def statistics(self, state: State) -> tuple[Any, ...]:
+        """Return (n, *s, *m). One that no double can hold is an mpf."""
+        if not state.widened:
+            return _several(self._statistics(*state.values, *state.trailing))
+        return tuple(float(x) if _fits(x) else x for x in self._wider.statistics(self._for_wider(state)))
+
+    def is_possible(self, state: State) -> bool:
+        if state.widened:
+            return self._wider.is_possible(self._for_wider(state))
+        return bool(self._possible(*state.values, *state.trailing))
+
+    def judging(self, carries_on: Function | None) -> Function:
+        sizes = {"state": len(self.empty.values), "thresholds": 2, "trailing": len(self.empty.trailing)}
+        return judge.function(**sizes, decide=self.kernel.decision, carries_on=carries_on)
+
+    def _for_wider(self, state: State) -> State:
+        if state.widened:
+            return replace(state, widened=False)
+        parts = iter(state.values)
+        values = [
+            mpmath.fadd(next(parts), 0 if slot.low is None else next(parts), exact=True)
+            for slot in self.kernel.layout.slots
+        ]
+        return State(tuple(values), self._wider.precision.trailing(state.values))
+
+    def _narrowed(self, state: State) -> State:
+        values = []
+        for slot, value in zip(self.kernel.layout.slots, state.values, strict=True):
+            high = float(value)
+            low = float(mpmath.fsub(value, high, exact=True)) if _fits(value) else math.nan
+            if math.isnan(low) or (low and slot.low is None):
+                return replace(state, widened=True)
+            values += [high, low][: len(slot.symbols)]
+        return State(tuple(values), ())
+
+    @cached_property
+    def _wider(self) -> Stepper:
+        return self._make_wider()
+
+    @cached_property
+    def _judge(self) -> Callable[..., Any]:
+        return self.precision.load(self.judging(None))
+
+    @cached_property
+    def _possible(self) -> Callable[..., Any]:
+        return self.precision.load(self.kernel.possible)
+
+    @cached_property
+    def _statistics(self) -> Callable[..., Any]:
+        return self.precision.load(self.kernel.statistics)
+
+
+def _fits(value: Any) -> bool:
+    return bool(value == 0 or 1 / _LARGEST < abs(value) < _LARGEST)
+
+
+def _several(result: Any) -> tuple[Any, ...]:
+    return result if isinstance(result, tuple) else (result,)
