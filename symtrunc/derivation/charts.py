@@ -90,7 +90,7 @@ def go_natural(task: Task, solve: Solver) -> list[Candidate]:
     roots = (
         part for each in natural.of_kind("edge") for part in generators(each.slack) if is_square_root(part)
     )
-    if is_undefined(natural.objective) or not is_natural(natural) or any(part.has(*new) for part in roots):
+    if is_undefined(natural.objective) or not is_natural(natural) or any(z.has(*new) for z in roots):
         raise Declined
-    steps = [Step("take {0} = {1} as an unknown", pair) for pair in new.items()]
+    steps = [Step("{0} = {1} serves as the unknown", pair) for pair in new.items()]
     return [replace(found.extended(old, *steps), multipliers=None) for found in solve(natural)]

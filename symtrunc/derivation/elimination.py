@@ -67,18 +67,20 @@ def use_equality(task: Task, solve: Solver) -> list[Candidate]:
 
 
 def _trend(task: Task, unknown: Symbol) -> tuple[int, str] | None:
-    """Return the side towards which the objective never falls, and the reason."""
+    """Return the side towards which the objective never falls, and the text of that step."""
     if unknown not in task.objective.free_symbols:
-        return 0, "ℓ does not depend on {0}"
+        return 0, "ℓ does not depend on {0}, so any allowed value serves, such as {1}"
     if not any(each.has(unknown) for each in task.natural) and all(
         _is_elementary_in(each, unknown) for each in task.cuts
     ):
         for side, end in ((-1, "least"), (1, "greatest")):
             if all(task.facts.nonnegative(-side * cut.diff(unknown)) for cut in task.cuts):
-                return side, f"b never falls as the support widens and {{0}} takes its {end} value"
+                return side, f"ℓ never rises as the support widens, so {{0}} takes its {end} value, {{1}}"
     slope = _slope(task, unknown)
     sign = None if slope is None else task.facts.weak_sign(slope)
-    return None if sign is None else (sign, f"ℓ {'rises' if sign > 0 else 'falls'} with {{0}}")
+    if sign is None:
+        return None
+    return sign, f"ℓ {'rises' if sign > 0 else 'falls'} with {{0}}, so {{0}} = {{1}}"
 
 
 def _at_tightest_bound(
@@ -95,7 +97,7 @@ def _at_tightest_bound(
     value = (sp.Max if side < 0 else sp.Min)(*values)
     others = tuple(each for each in task.constraints if each not in blocking)
     smaller = replace(task, constraints=others).at({unknown: value})
-    step = Step(because + ", so {0} = {1}", (unknown, value))
+    step = Step(because, (unknown, value))
     sources = {each.source for each in blocking}
     return [
         replace(found.extended({unknown: value}, step), within=found.within | sources, multipliers=None)

@@ -14,12 +14,17 @@ from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.lambert import as_mixed
 from symtrunc.derivation.projection import is_whole
 from symtrunc.derivation.results import Step
-from symtrunc.derivation.solving import Zero, as_polynomial, falling_root, is_affine, moving_part, zero_of
+from symtrunc.derivation.solving import Zero, all_zeros, as_polynomial, is_affine, zero_of
 from symtrunc.derivation.tasks import Candidate, Constraint, Declined, Solver, Task
 from symtrunc.symbolic.factoring import factorise
 from symtrunc.symbolic.facts import Facts, UndecidedSign, at_least_zero
 
 MOST_DERIVATIVES = 3
+_REASONS = {
+    "bound": "a constraint binds, so {0} = {1}",
+    "equality": "a constraint fixes {0} = {1}",
+    "edge": "ℓ rises all the way to the edge {0} = {1}",
+}
 
 
 def direction(constraint: Constraint, unknown: Symbol, facts: Facts) -> int | None:
@@ -43,13 +48,8 @@ def _solutions(task: Task, slack: Expr, first: Symbol | None) -> tuple[Symbol, l
         if zero := zero_of(slack, unknown, task.domain):
             return unknown, [zero]
     for unknown in choices:
-        factors = [factor for factor, power in factorise(slack)[1] if power > 0 and factor.has(unknown)]
-        zeros = [zero_of(factor, unknown, task.domain) for factor in factors]
-        found = as_polynomial(moving_part(slack, unknown), unknown)
-        if None in zeros and found and found[0] == unknown and len(found[1]) == 3:
-            zeros = [falling_root([sign * part for part in found[1]], task.domain) for sign in (1, -1)]
-        if zeros and None not in zeros and unknown not in task.whole:
-            return unknown, list(filter(None, zeros))
+        if unknown not in task.whole and (zeros := all_zeros(slack, unknown, task.domain)):
+            return unknown, zeros
     raise Declined
 
 
@@ -109,10 +109,7 @@ def rest_on(
         linear = is_affine(value, task.unknowns)
         face = replace(task, constraints=others, concave=task.concave and linear)
         smaller = face.at({unknown: value}, zero.needs)
-        if because and unknown == first:
-            step = Step(because + ", so {0} = {1}", (unknown, value))
-        else:
-            step = Step("on the edge of the set, {0} = {1}", (unknown, value))
+        step = Step(because if because and unknown == first else _REASONS[constraint.kind], (unknown, value))
         for found in solve(smaller) if smaller else []:
             found = _with_multiplier(task, constraint, unknown, found.extended({unknown: value}, step))
             unique = found.best_on_face and len(zeros) == 1 and value == zero.value

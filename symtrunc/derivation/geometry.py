@@ -34,7 +34,7 @@ def _gradient(expr: Expr, at: Mapping[Symbol, Expr]) -> sp.Matrix:
 
 
 def on_sphere(task: Task, constraint: Constraint, solve: Solver) -> list[Candidate]:
-    """Project the peak of a quadratic objective on a quadric that is, in its metric, a sphere or a cylinder."""
+    """Project the peak of a quadratic objective on what is, in its metric, a sphere or a cylinder."""
     unknowns = tuple(each for each in task.unknowns if constraint.slack.has(each))
     others = tuple(each for each in task.constraints if each is not constraint)
     if len(unknowns) < 2 or task.whole.intersection(unknowns) or any(c.slack.has(*unknowns) for c in others):

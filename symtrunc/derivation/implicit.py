@@ -79,19 +79,19 @@ class Implicit(Expr):  # type: ignore[misc]
     is_commutative = True
     is_extended_real = True
 
-    # Given a node without free symbols and a number of digits, returns an mpf. The solvers belong to a later
-    # stage, which sets this.
-    solve: ClassVar[Callable[[Implicit, int], Any] | None] = None
+    # `node.solver(dps)` is the node as a function of its ordered free symbols, in mpmath or, for None, on
+    # floats. The solvers belong to a later stage, which sets this.
+    solver: ClassVar[Callable[[Implicit, int | None], Callable[..., Any]] | None] = None
 
     @property
     def is_number(self) -> bool:
-        return Implicit.solve is not None and not self.free_symbols
+        return Implicit.solver is not None and not self.free_symbols
 
     def _eval_evalf(self, prec: int) -> Expr | None:
-        if Implicit.solve is None or self.free_symbols:
+        if Implicit.solver is None or self.free_symbols:
             return None
         # Few distinct precisions, so that a comparison and the value that follows it share one solve.
-        return sp.Float(Implicit.solve(self, 40 * (prec // 100 + 1)), precision=prec)
+        return sp.Float(Implicit.solver(self, 40 * (prec // 100 + 1))(), precision=prec)
 
     def as_real_imag(self, deep: bool = True, **hints: Any) -> tuple[Expr, Expr]:
         return self, sp.S.Zero

@@ -23,8 +23,8 @@ from symtrunc.symbolic.facts import Facts, at_least_zero
 class Setting:
     """Grades of knowledge about the statistics, each stronger than the last.
 
-    `seen` holds for any observations, `attainable` for any that the family can give or come close to, `always`
-    for any that it can give, and `generic` for those off the edges of the statistics' range.
+    `seen` holds for any observations, `attainable` for any that the family can give or come close to,
+    `always` for any that it can give, and `generic` for those off the edges of the statistics' range.
     """
 
     def __init__(self, problem: Problem, normalised: Normaliser, given: Facts) -> None:

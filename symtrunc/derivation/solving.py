@@ -27,12 +27,6 @@ def is_affine(expr: Expr, unknowns: tuple[Symbol, ...]) -> bool:
     return not any(factor.has(*unknowns) for slope in slopes for factor, _ in factorise(slope)[1])
 
 
-def moving_part(expr: Expr, unknown: Symbol) -> Expr:
-    """Return, expanded, the factors of the numerator of expr that hold the unknown."""
-    factors = [factor for factor, power in factorise(expr)[1] if power > 0 and factor.has(unknown)]
-    return sp.expand_mul(sp.Mul(*factors))
-
-
 def as_polynomial(expr: Expr, unknown: Symbol) -> tuple[Expr, list[Expr]] | None:
     """Return the one function of the unknown that expanded expr is a polynomial in, and the coefficients."""
     carriers = [each for each in generators(expr) if each.has(unknown)]
@@ -119,6 +113,16 @@ def falling_root(parts: list[Expr], facts: Facts) -> Zero | None:
     if facts.needed_sign(square):
         return Zero(tidy(-(linear + root) / (2 * square), facts), (discriminant,))
     return None
+
+
+def all_zeros(expr: Expr, unknown: Symbol, facts: Facts) -> list[Zero] | None:
+    """Return every zero of a product of solvable factors, or of a quadratic."""
+    factors = [factor for factor, power in factorise(expr)[1] if power > 0 and factor.has(unknown)]
+    zeros = [zero_of(factor, unknown, facts) for factor in factors]
+    found = as_polynomial(sp.expand_mul(sp.Mul(*factors)), unknown)
+    if None in zeros and found and found[0] == unknown and len(found[1]) == 3:
+        zeros = [falling_root([sign * part for part in found[1]], facts) for sign in (1, -1)]
+    return None if None in zeros else list(filter(None, zeros))
 
 
 def bound_on(slack: Expr, unknown: Symbol, facts: Facts) -> tuple[int, Expr] | None:

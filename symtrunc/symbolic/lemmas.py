@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import combinations, product
 
@@ -46,6 +46,26 @@ def own_bounds(atom: Expr) -> tuple[Row, ...]:
     return tuple(row(*bound) for bound in _own_bounds(atom))
 
 
+@lru_cache(maxsize=20_000)
+def _logged(atom: sp.log, bound: Row) -> Row | None:
+    """Take logs of a row that compares the atom's argument with a product, whose log is a sum."""
+    argument = sp.expand_mul(atom.args[0])
+    terms = sp.Add.make_args(argument)
+    if not row(argument, False).atoms <= bound.atoms or len(bound.terms) > len(terms) + 1:
+        return None
+    slack = sp.Add(*(c * sp.Mul(*(base**power for base, power in monomial)) for monomial, c in bound.terms))
+    weight, leading = max(terms, key=sort_key).as_coeff_Mul()
+    if not (rate := slack.as_coefficients_dict()[leading] / weight):
+        return None
+    number, rest = sp.expand_mul(argument - slack / rate).as_coeff_Mul()
+    if number <= 0 or rest.is_Add:
+        return None
+    powers = {**sp.factorrat(number, limit=1000), **rest.as_powers_dict()}
+    return row(
+        rate * (atom - sp.Add(*(power * sp.log(base) for base, power in powers.items()))), bound.strict
+    )
+
+
 class Lemmas:
     """Lemmas whose premises `proves(slack, strict)` settles by linear reasoning alone."""
 
@@ -55,13 +75,21 @@ class Lemmas:
         self._of_pair = cache(lambda first, second: list(self._pair(first, second)))
         self._of_monomial = cache(lambda monomial: list(self._monomial(monomial)))
 
-    def about(self, atoms: Sequence[Expr], rows: Iterable[Row]) -> list[Row]:
+    def about(self, atoms: Sequence[Expr], rows: Sequence[Row]) -> list[Row]:
         functions = [atom for atom in atoms if not atom.is_Atom]
+        logs = frozenset(atom for atom in functions if isinstance(atom, sp.log))
         monomials = {monomial for each in rows if each.degree > 1 for monomial, _ in each.terms}
         of_monomials = {lemma for monomial in monomials for lemma in self._of_monomial(monomial)}
         return [
             *(lemma for atom in functions for lemma in self._of_function(atom)),
             *(lemma for pair in combinations(functions, 2) for lemma in self._of_pair(*pair)),
+            *(
+                lemma
+                for atom in functions
+                if atom in logs and not atom.is_number
+                for each in rows
+                if (lemma := _logged(atom, each)) and lemma.atoms <= logs
+            ),
             *sorted(of_monomials, key=lambda lemma: lemma.order),
         ]
 
@@ -81,6 +109,18 @@ class Lemmas:
         if atom.func in INCREASING:
             origin = 1 if isinstance(atom, sp.log) else 0
             yield from self._alike(atom.args[0] - origin, atom - atom.func(origin))
+            if isinstance(atom, sp.log | sp.exp):  # each lies on one side of its tangent
+                tangent = atom.func(origin) + atom.args[0] - origin
+                yield row(tangent - atom if origin else atom - tangent, False)
+        elif isinstance(atom, sp.sin | sp.cos):
+            phase = atom.args[0] + sp.pi / 2 * isinstance(atom, sp.cos)
+            if self._positive(phase, sp.pi - phase):
+                yield row(atom, True)
+        elif isinstance(atom, sp.besseli | sp.besselk):
+            order, argument = atom.args
+            modified = isinstance(atom, sp.besseli)
+            if (modified and order == 0) or self._positive(argument, order + 1 if modified else sp.S.One):
+                yield row(atom, True)
         elif isinstance(atom, sp.Max | sp.Min):
             sign = 1 if isinstance(atom, sp.Min) else -1
             if self._positive(*(sign * arg for arg in atom.args)):
