@@ -113,9 +113,11 @@ class Careful(Translator):
         if not may_cancel(terms, facts):
             return super()._add(terms, facts)
         parts = [self.wide(term, facts) for term in terms]
-        if len(parts) == 2 and parts[0][1] is parts[1][1] is self.graph.zero:
+        if any(low is not self.graph.zero for _, low in parts):
+            return self._total(parts)[0]
+        if len(parts) == 2:
             return super()._add(terms, facts)
-        return self._total(parts)[0]
+        return self.graph.call(wide.rounded_add.function(), *self._total(parts[:-1]), parts[-1][0])
 
     def _floor(self, argument: Expr, facts: Facts) -> Value:
         high, low = self.wide(argument, facts)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from decimal import Context, Decimal
 from fractions import Fraction
-from math import exp, floor, inf, isfinite, log, sqrt
+from math import exp, floor, inf, isfinite, isnan, log, sqrt
 
 from symtrunc.kernel.routine import routine
 
@@ -69,18 +69,27 @@ def loose_add(a: float, a_low: float, b: float, b_low: float) -> tuple[float, fl
 
 @routine
 def wide_add(a: float, a_low: float, b: float, b_low: float) -> tuple[float, float]:
+    """The sum of two wide numbers."""
     total, error = exact_sum(a, b)
     return renormalise(total, error + (a_low + b_low))
 
 
 @routine
+def rounded_add(a: float, a_low: float, b: float) -> float:
+    """A wide number plus a double, as a double. Where a + b cancels, it is exact."""
+    return a + b if isnan(a_low) else (a + b) + a_low
+
+
+@routine
 def wide_multiply(a: float, a_low: float, b: float, b_low: float) -> tuple[float, float]:
+    """The product of two wide numbers."""
     product, error = exact_product(a, b)
     return renormalise(product, error + (a * b_low + a_low * b))
 
 
 @routine
 def wide_divide(a: float, a_low: float, b: float, b_low: float) -> tuple[float, float]:
+    """The quotient of two wide numbers."""
     quotient = a / b
     product, error = exact_product(quotient, b)
     return renormalise(quotient, (((a - product) - error) + (a_low - quotient * b_low)) / b)
@@ -88,6 +97,7 @@ def wide_divide(a: float, a_low: float, b: float, b_low: float) -> tuple[float, 
 
 @routine
 def wide_sqrt(a: float, a_low: float) -> tuple[float, float]:
+    """The square root of a wide number."""
     root = sqrt(a)
     square, error = exact_product(root, root)
     return renormalise(root, (((a - square) - error) + a_low) / (2.0 * root))
