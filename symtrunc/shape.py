@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,16 +16,19 @@ from symtrunc.derivation import derive as derivations
 from symtrunc.derivation.formulas import log_lr_formula, sup_formula
 from symtrunc.derivation.results import Derivation, Method
 from symtrunc.errors import ArgumentError
+from symtrunc.model.displayed import Displayed, Form
 from symtrunc.model.problem import Problem
+from symtrunc.report import PARTS, RESULTS, SUMMARY
 
 if TYPE_CHECKING:
     from symtrunc.boundary import Boundary
+    from symtrunc.report.parts import Parts
     from symtrunc.sequential.rule import Rule
     from symtrunc.verification.report import Report
 
 
 @dataclass(frozen=True, repr=False)
-class Shape:
+class Shape(Displayed):
     """The asymptotic shape of a problem's Bayes stopping region.
 
     Its formulas are in `arguments` and the problem's constants. The sups are of ℓ, per observation.
@@ -114,6 +117,48 @@ class Shape:
         from symtrunc.boundary import plot
 
         return plot(self, *arguments, **options)
+
+    def latex(
+        self,
+        standalone: bool = False,
+        parts: str | Sequence[str] | None = None,
+        notation: Mapping[Any, str] | None = None,
+    ) -> str:
+        """Return LaTeX to paste into a paper or, with `standalone`, a document that holds the derivation.
+
+        `parts` chooses among family, b, domain, hypotheses, statistics, sups, log_lr, rule, boundary, method
+        and testability. `notation` adds to the problem's own: {"lam": r"\\nu", "mean(x)": "T"}.
+        """
+        from symtrunc.report import display
+
+        if standalone:
+            return display.document(self._parts(notation), parts or list(PARTS))
+        return display.report(self._parts(notation), parts or RESULTS, "latex")
+
+    def text(
+        self, parts: str | Sequence[str] | None = None, notation: Mapping[Any, str] | None = None
+    ) -> str:
+        """Return the results as plain text. The arguments are those of `latex`."""
+        from symtrunc.report import display
+
+        return display.report(self._parts(notation), parts or SUMMARY, "text")
+
+    def _shown(self, form: Form) -> str:
+        from symtrunc.report import display
+
+        return display.report(self._parts(None), SUMMARY, form)
+
+    def _parts(self, notation: Mapping[Any, str] | None) -> Parts:
+        from symtrunc.report.parts import Parts
+
+        return Parts(self.derivation, lambda: self._closed_boundary, notation)
+
+    @cached_property
+    def _closed_boundary(self) -> Boundary:
+        return self.boundary(roots=False)
+
+    def __repr__(self) -> str:
+        return f"<Shape {self.problem.title!r}, {self.method}>"
 
     def verify(self, dps: int = 50) -> Report:
         """Check b, the sups and the float64 function against mpmath, starting from the declaration."""

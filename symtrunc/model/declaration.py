@@ -8,6 +8,7 @@ from typing import Any, NoReturn, Self
 
 from sympy import Symbol
 
+from symtrunc.model.displayed import Displayed
 from symtrunc.model.inputs import restate
 
 
@@ -27,7 +28,7 @@ class FrozenDict(dict[Any, Any]):
 
 
 @dataclass(frozen=True, init=False)
-class Declaration:
+class Declaration(Displayed):
     """Fields are in the caller's own symbols; all analysis is done on a twin in real symbols."""
 
     def with_real_symbols(self) -> Self:

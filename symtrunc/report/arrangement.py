@@ -38,12 +38,11 @@ def ordered_terms(expr: Expr, roles: Roles, one_first: bool = False) -> list[Exp
 
     def place(term: Expr) -> tuple[object, ...]:
         number, rest = term.as_coeff_Mul()
-        shape = rest.has(sp.log, sp.loggamma), abs(number) != 1, sp.count_ops(rest)
+        shape = rest.has(sp.log, sp.loggamma), sp.count_ops(rest), abs(number) != 1
         return not (one_first and term == 1), role_of(term, roles), is_subtracted(term), *shape, str(rest)
 
     terms = sorted(sp.Add.make_args(expr), key=place)
-    first = next((k for k, term in enumerate(terms) if not is_subtracted(term)), 0)
-    return [terms.pop(first), *terms]
+    return sorted(terms, key=is_subtracted) if is_subtracted(terms[0]) else terms
 
 
 def leads_with_minus(expr: Expr, roles: Roles) -> bool:

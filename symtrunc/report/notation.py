@@ -77,7 +77,7 @@ class Notation:
         self.statistics: list[Statistic] = []
         self.latex_writer = Latex(lambda symbol: self.name(symbol).latex, self.roles)
         self.text_writer = Text(lambda symbol: self.name(symbol).text, self.roles)
-        self._mathtext_writer = Latex(lambda symbol: self.name(symbol).mathtext, self.roles)
+        self.mathtext_writer = Latex(lambda symbol: self.name(symbol).mathtext, self.roles)
         self._raw: dict[Symbol, Expr] = {}
         self._extremes: list[tuple[Symbol, Symbol, Symbol, Symbol]] = []
 
@@ -90,12 +90,17 @@ class Notation:
             self._name_statistics(subject.statistics)
             self._check_wishes()
 
+    @property
+    def sufficient(self) -> list[Statistic]:
+        """The statistics that stand for s and m."""
+        return [each for each in self.statistics if each.formula is None]
+
     def latex(self, expr: Basic) -> str:
         """Return an expression in s, m or named symbols as one line of LaTeX, without dollar signs."""
         return self.latex_writer.write(self.named(expr))
 
     def mathtext(self, expr: Basic) -> str:
-        return self._mathtext_writer.write(self.named(expr))
+        return self.mathtext_writer.write(self.named(expr))
 
     def text(self, expr: Basic) -> str:
         return self.text_writer.write(self.named(expr))

@@ -134,7 +134,10 @@ class Writer(Printer):  # type: ignore[misc]
         return self.call(self.SIGNS[name], self.listed(arguments)) if name in self.SIGNS else None
 
     _print_gamma = _print_polygamma = _print_uppergamma = _print_lowergamma = _print_Function
-    _print_Max = _print_Min = _print_Function
+    _print_Max = _print_Min = _print_Phi = _print_Function
+
+    def _print_Applied(self, expr: Expr) -> str:
+        return self.call(self.write(expr.args[0]), self.listed(expr.args[1:]))
 
     def _print_LambertW(self, expr: Expr) -> str:
         return self.call(self.SIGNS["W-1" if expr.args[1:] == (-1,) else "W0"], self.write(expr.args[0]))

@@ -1,0 +1,131 @@
+"""Names for the parts of a formula that recur, or that no line could hold."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+
+import sympy as sp
+from sympy import Basic, Expr, Symbol
+
+from symtrunc.report.arrangement import Role, is_subtracted, role_of
+from symtrunc.report.blocks import Applied, Block, Formula, Prose, expressions, mapped
+from symtrunc.report.notation import Notation
+from symtrunc.report.widths import width
+
+# In ems: what is worth a name when it recurs, and the most that is left without a place to break it.
+_WORTH_A_NAME = 7.5
+_WIDEST_DISPLAYED = 24.0
+_WIDEST_INLINE = 18.0
+
+
+def parts_of(expr: Basic) -> Iterator[Expr]:
+    """Yield every part that stands as a group when printed, as often as it occurs."""
+    for part in [expr.function] if isinstance(expr, sp.Integral | sp.Sum) else expr.args:
+        inside_function = isinstance(expr, sp.Function | sp.Integral | sp.Sum) or expr.is_Relational
+        if isinstance(part, Expr) and part.args and part.free_symbols and not isinstance(part, Applied):
+            root = part.is_Pow and part.exp == sp.S.Half
+            if inside_function or root or isinstance(part, sp.Add | sp.Integral | sp.Sum | sp.Piecewise):
+                yield part
+        yield from parts_of(part)
+
+
+def unbreakable(expr: Basic) -> list[Basic]:
+    """Return the pieces between which a displayed line may end."""
+    if isinstance(expr, sp.And | sp.Or):
+        return [piece for part in expr.args for piece in unbreakable(part)]
+    if (scaled := scaled_sum(expr)) is not None:
+        return list(scaled[1].args)
+    return [expr]
+
+
+def scaled_sum(expr: Basic) -> tuple[Expr, Expr] | None:
+    """Return (factor, sum) where the expression is a sum, or one symbol times a sum."""
+    if expr.is_Add:
+        return sp.S.One, expr
+    sums = [factor for factor in expr.args if factor.is_Add] if expr.is_Mul else []
+    if len(sums) == 1 and sum(not factor.is_Rational for factor in expr.args) <= 2:
+        factor = sp.Mul(*(each for each in expr.args if each != sums[0]))
+        return (factor, sums[0]) if factor.as_coeff_Mul()[1].is_Atom else None
+    return None
+
+
+class Abbreviations:
+    """`definitions` holds, for each new symbol, the formula that says what it stands for."""
+
+    def __init__(self, notation: Notation) -> None:
+        self.notation = notation
+        self.definitions: dict[Symbol, Formula] = {}
+        self._names: list[dict[Expr, Expr]] = []
+        self._width = cache(lambda expr: width(notation.latex_writer.write(expr)))
+
+    def choose(self, blocks: list[Block]) -> None:
+        """Name whatever needs a name in these blocks."""
+        while True:
+            current = [*map(self.applied, blocks), *self.definitions.values()]
+            needs = (self._nested_cases, self._recurring, self._too_wide)
+            part = next((found for need in needs for found in need(current)), None)
+            if part is None:
+                return
+            self._name(part, current)
+
+    def applied(self, block: Block) -> Block:
+        for names in self._names:
+            block = mapped(block, lambda expr, names=names: _replaced(expr, names))  # type: ignore[misc]
+        return block
+
+    def _nested_cases(self, blocks: list[Block]) -> Iterator[Expr]:
+        for block in blocks:
+            for expr in expressions(block):
+                yield from (part for part in sp.preorder_traversal(expr) if isinstance(part, sp.Piecewise))
+
+    def _recurring(self, blocks: list[Block]) -> Iterator[Expr]:
+        counts = [Counter(part for expr in expressions(block) for part in parts_of(expr)) for block in blocks]
+        everywhere = sum(counts, Counter())
+        bound = _variables(blocks)
+        found = [
+            part
+            for part in everywhere
+            if (everywhere[part] if part.is_Pow else max(each[part] for each in counts)) > 1
+            and not part.free_symbols & bound
+            and self._width(part) >= _WORTH_A_NAME
+        ]
+        yield from sorted(found, key=lambda part: (-everywhere[part], -self._width(part), str(part)))
+
+    def _too_wide(self, blocks: list[Block]) -> Iterator[Expr]:
+        for block in blocks:
+            limit = _WIDEST_INLINE if isinstance(block, Prose) else _WIDEST_DISPLAYED
+            for piece in (piece for expr in expressions(block) for piece in unbreakable(expr)):
+                if self._width(piece) > limit:
+                    parts = sorted(set(parts_of(piece)), key=lambda part: (-self._width(part), str(part)))
+                    yield from (part for part in parts if self._width(part) > 3)
+
+    def _name(self, part: Expr, blocks: list[Block]) -> None:
+        kind = "RS" if part.is_Pow else "IJ" if isinstance(part, sp.Integral | sp.Sum) else ""
+        role = min(role_of(part, self.notation.roles), Role.CONSTANT)
+        symbol = self.notation.new(*kind, *"ABCDEFGJKPU", role=role)
+        variables = sorted(part.free_symbols & _variables(blocks), key=str)
+        name = Applied(symbol, *variables) if variables else symbol
+        names = {part: name, -part: -name} | ({1 / part: 1 / name} if part.is_Pow else {})
+        if all(map(is_subtracted, sp.Add.make_args(part))):
+            part, names = -part, {key: -value for key, value in names.items()}
+        self._names.append(names)
+        for other, formula in self.definitions.items():
+            self.definitions[other] = mapped(formula, lambda expr: _replaced(expr, names))  # type: ignore[assignment]
+        cases = tuple(map(tuple, part.args)) if isinstance(part, sp.Piecewise) else ((part, sp.true),)
+        self.definitions[symbol] = Formula(name, cases)
+
+
+def _variables(blocks: list[Block]) -> set[Symbol]:
+    totals = sp.Tuple(*(expr for block in blocks for expr in expressions(block))).atoms(sp.Integral, sp.Sum)
+    return {variable for total in totals for variable in total.variables}
+
+
+def _replaced(expr: Basic, names: dict[Expr, Expr]) -> Basic:
+    """Replace without letting SymPy decide or reorder a relation."""
+    if expr.is_Relational:
+        return expr.func(*(side.xreplace(names) for side in expr.args), evaluate=False)
+    if isinstance(expr, sp.And | sp.Or):
+        return expr.func(*(_replaced(part, names) for part in expr.args))
+    return expr.xreplace(names)

@@ -1,0 +1,55 @@
+"""One report's names: the notation, the roots and the abbreviations that all its parts share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from sympy import Symbol
+
+from symtrunc.derivation.results import Derivation
+from symtrunc.errors import ArgumentError
+from symtrunc.model.family import Family
+from symtrunc.model.names import did_you_mean
+from symtrunc.model.problem import Problem
+from symtrunc.report import glossary
+from symtrunc.report.abbreviations import Abbreviations
+from symtrunc.report.blocks import Block, Formula
+from symtrunc.report.declared import Declared
+from symtrunc.report.derived import Derived
+from symtrunc.report.notation import Notation
+from symtrunc.report.presenter import Presenter
+from symtrunc.symbolic.facts import Facts
+
+
+class Article:
+    """Blocks about one subject, which `finished` abbreviates and explains."""
+
+    def __init__(
+        self, subject: Family | Problem | Derivation, notation: Mapping[str, str] | None = None
+    ) -> None:
+        self.notation = Notation(subject, notation)
+        if isinstance(subject, Derivation):
+            facts = Facts(subject.problem.assume, subject.provisos, subject.statistics.attainable)
+        else:
+            facts = Facts(subject.with_real_symbols().assume)
+        self.presenter = Presenter(self.notation, facts)
+        self.declared = Declared(self.presenter)
+        self.abbreviations = Abbreviations(self.notation)
+        self.formulas: dict[Symbol, Formula] = {}
+
+    def passages(self) -> dict[tuple[Symbol, ...], list[Block]]:
+        maxima, solutions = self.presenter.maxima.values(), self.presenter.solutions.values()
+        passages = {(each.function, *each.roots): glossary.of_maximum(each) for each in maxima}
+        return passages | {(each.root,): glossary.of_solution(each) for each in solutions}
+
+    def abbreviate(self, blocks: list[Block]) -> None:
+        self.abbreviations.choose([*blocks, *(block for each in self.passages().values() for block in each)])
+
+    def finished(self, blocks: list[Block], known: Iterable[Symbol] = ()) -> list[Block]:
+        """Return the blocks with every name explained, but for those in `known`."""
+        self.abbreviate(blocks)
+        short = self.abbreviations.applied
+        formulas = {symbol: short(formula) for symbol, formula in self.formulas.items()}
+        passages = {symbols: [*map(short, passage)] for symbols, passage in self.passages().items()}
+        names = glossary.Glossary(self.notation, formulas | self.abbreviations.definitions, passages, known)
+        return names.explained(map(short, blocks))

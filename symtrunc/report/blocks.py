@@ -1,0 +1,106 @@
+"""A report before it is set in LaTeX, Markdown or plain text: headings, sentences and formulas."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy import Basic, Expr
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.report.spelling import Name
+
+
+class Applied(sp.Function):  # type: ignore[misc]
+    """`Applied(f, x, y)` prints as f(x, y), where f is a symbol with a definition."""
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True, init=False)
+class Prose:
+    """Our own sentences, with a `{k}` for each part.
+
+    Sentences that follow one another form one paragraph, up to the next with `new_paragraph`.
+    """
+
+    template: str
+    parts: tuple[Basic | Name | Prose, ...]
+    new_paragraph: bool
+
+    def __init__(self, template: str, *parts: Basic | Name | Prose, new_paragraph: bool = False) -> None:
+        vars(self).update(template=template, parts=parts, new_paragraph=new_paragraph)
+
+    @classmethod
+    def joined(cls, parts: Iterable[Basic | Prose], between: str = ", ", last: str | None = " and ") -> Prose:
+        listed = list(parts)
+        *others, final = [f"{{{k}}}" for k in range(len(listed))] or [""]
+        return cls(between.join(others) + (last or between) * bool(others) + final, *listed)
+
+    def written(self, text: Callable[[str], str], math: Callable[[Basic | Name], str]) -> str:
+        def write(part: Basic | Name | Prose) -> str:
+            return part.written(text, math) if isinstance(part, Prose) else math(part)
+
+        pieces = re.split(r"\{(\d+)\}", self.template)
+        return "".join(write(self.parts[int(each)]) if k % 2 else text(each) for k, each in enumerate(pieces))
+
+
+@dataclass(frozen=True)
+class Formula:
+    """`left`, `sign`, and the value of the first case that holds. A value may itself be a condition."""
+
+    left: Basic | Name | None
+    cases: tuple[tuple[Expr | Boolean, Boolean], ...]
+    sign: str = "="
+    end: str = "."
+
+    @classmethod
+    def of(cls, left: Basic | Name | None, value: Expr | Boolean, sign: str = "=", end: str = ".") -> Formula:
+        return cls(left, ((value, sp.true),), sign, end)
+
+
+Block = Heading | Prose | Formula
+
+
+def expressions(block: Block) -> list[Basic]:
+    if isinstance(block, Formula):
+        return [part for case in block.cases for part in case]
+    parts = block.parts if isinstance(block, Prose) else ()
+    return [
+        found
+        for part in parts
+        for found in (expressions(part) if isinstance(part, Prose) else [part])
+        if isinstance(found, Basic)
+    ]
+
+
+def mapped(block: Block, change: Callable[[Basic], Basic]) -> Block:
+    """Return the block with `change` applied to each of its `expressions`."""
+
+    def in_prose(prose: Prose) -> Prose:
+        parts = (
+            in_prose(part) if isinstance(part, Prose) else change(part) if isinstance(part, Basic) else part
+            for part in prose.parts
+        )
+        return Prose(prose.template, *parts, new_paragraph=prose.new_paragraph)
+
+    if isinstance(block, Formula):
+        cases = tuple((change(value), change(test)) for value, test in block.cases)
+        return Formula(block.left, cases, block.sign, block.end)
+    return in_prose(block) if isinstance(block, Prose) else block
+
+
+def paragraphs(blocks: Iterable[Block]) -> list[list[Block]]:
+    """Split the blocks into paragraphs, each heading being one."""
+    found: list[list[Block]] = []
+    for block in blocks:
+        after_heading = not found or isinstance(found[-1][-1], Heading)
+        if after_heading or isinstance(block, Heading) or (isinstance(block, Prose) and block.new_paragraph):
+            found.append([])
+        found[-1].append(block)
+    return found

@@ -1,0 +1,52 @@
+"""How families, problems, normalisers, derived tests and boundaries show themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from symtrunc.derivation.normaliser import Normaliser
+from symtrunc.model.displayed import Form
+from symtrunc.model.family import Family
+from symtrunc.model.problem import Problem
+from symtrunc.report import terminal, typesetting
+from symtrunc.report.article import Article
+from symtrunc.report.blocks import Block, Heading
+from symtrunc.report.parts import Parts
+from symtrunc.report.stopping import boundary_blocks
+
+WRITERS = {"text": terminal.text, "markdown": typesetting.markdown, "latex": typesetting.latex}
+
+
+def shown(subject: Any, form: Form) -> str:
+    if isinstance(subject, Family | Problem):
+        article = Article(subject)
+        blocks = article.declared.family()
+        if isinstance(subject, Problem):
+            blocks = [
+                *titled(subject, form),
+                *blocks,
+                *article.declared.hypotheses(subject.with_real_symbols()),
+            ]
+    elif isinstance(subject, Normaliser):
+        article = Article(subject.family)
+        blocks = [*article.declared.normaliser(subject), *article.declared.domain(subject)]
+    else:
+        article = Article(subject.derivation)
+        blocks = boundary_blocks(subject, article)
+    return WRITERS[form](article.finished(blocks), article.notation)
+
+
+def titled(problem: Problem, form: Form) -> list[Block]:
+    """Return the title as a heading, except for LaTeX, which is to go into a paper with headings of its own."""
+    return [Heading(problem.title)] if problem.title.strip() and form != "latex" else []
+
+
+def report(parts: Parts, asked: str | Sequence[str], form: Form) -> str:
+    blocks = [*titled(parts.derivation.problem, form), *parts.blocks(asked)]
+    return WRITERS[form](blocks, parts.article.notation)
+
+
+def document(parts: Parts, asked: str | Sequence[str]) -> str:
+    title = parts.derivation.problem.title.strip() or "A sequential test"
+    return typesetting.document(title, parts.blocks(asked, headings=True), parts.article.notation)

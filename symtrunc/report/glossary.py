@@ -1,0 +1,144 @@
+"""The "where" list: each name is explained once, straight after the formula that first uses it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import groupby
+
+import sympy as sp
+from sympy import Basic, Symbol
+
+from symtrunc.report.blocks import Applied, Block, Formula, Prose, expressions
+from symtrunc.report.notation import Notation, Statistic
+from symtrunc.report.presenter import Maximum, Solution
+from symtrunc.report.rewrites import Phi
+from symtrunc.report.spelling import Name
+
+_FUNCTIONS: dict[type, tuple[str, Name]] = {
+    Phi: ("the standard normal distribution function", Name.of(r"\Phi", "Φ")),
+    sp.LambertW: ("branch k of the Lambert function", Name.of("W_{k}", "Wₖ")),
+    sp.polygamma: ("the digamma function", Name.of(r"\psi", "ψ")),
+    sp.uppergamma: ("the upper incomplete gamma function", Name.of(r"\Gamma(\cdot, \cdot)", "Γ(·, ·)")),
+    sp.lowergamma: ("the lower incomplete gamma function", Name.of(r"\gamma(\cdot, \cdot)", "γ(·, ·)")),
+    sp.besseli: ("the modified Bessel function of the first kind", Name.of("I", "besseli")),
+    sp.besselk: ("the modified Bessel function of the second kind", Name.of("K", "besselk")),
+    sp.hyper: ("the hypergeometric function", Name.of("{}_{p}F_{q}", "hyper")),
+}
+
+
+def of_maximum(found: Maximum) -> list[Block]:
+    roots, unknowns = (
+        sp.Tuple(*each) if len(each) > 1 else each[0] for each in (found.roots, found.unknowns)
+    )
+    over = Prose("all {0}", unknowns) if found.region == sp.true else Prose("{0}", found.region)
+    if found.whole:
+        over = Prose("{0}, with {1} whole", over, Prose.joined(found.whole))
+    lead = Prose("The function {0} is", found.function)
+    blocks: list[Block] = [
+        lead,
+        Formula.of(Applied(found.function, *found.unknowns), found.objective, end=","),
+    ]
+    if not found.equations:
+        return [*blocks, Prose("and {0} maximises it over {1}, as found by a numerical search.", roots, over)]
+    text = "and {0} maximises it over {1}. As {2} is concave, that is the root of"
+    ends = [","] * len(found.equations)
+    root, edge = ("root", "at infinity") if found.region == sp.true else ("root in that range", "at its edge")
+    return [
+        *blocks,
+        Prose(text, roots, over, found.function),
+        *(Formula.of(None, equation, end=end) for equation, end in zip(found.equations, ends, strict=True)),
+        Prose(f"or, where there is no {root}, a limit {edge}."),
+    ]
+
+
+def of_solution(found: Solution) -> list[Block]:
+    text = "The value {0} lies between {1} and {2}, where the two sides of"
+    return [
+        Prose(text, found.root, found.lower, found.upper),
+        Formula.of(None, found.equation, end=""),
+        Prose("cross."),
+    ]
+
+
+def _of_statistic(statistic: Statistic) -> Prose:
+    words = Prose(statistic.words, *statistic.of)
+    if statistic.formula is None:
+        return Prose("{0} is {1}", statistic.symbol, words)
+    return Prose(
+        "{0} = {1} is {2}" if statistic.words else "{0} = {1}", statistic.symbol, statistic.formula, words
+    )
+
+
+class Glossary:
+    """`formulas` define one symbol each; `passages` explain several together, such as a function and its peak."""
+
+    def __init__(
+        self,
+        notation: Notation,
+        formulas: Mapping[Symbol, Formula],
+        passages: Mapping[tuple[Symbol, ...], list[Block]],
+        known: Iterable[Symbol] = (),
+    ) -> None:
+        self.formulas, self.passages = formulas, passages
+        self.phrases: dict[Symbol | type, Prose] = {
+            each.symbol: _of_statistic(each) for each in notation.statistics
+        }
+        self.phrases |= {kind: Prose("{0} is " + words, name) for kind, (words, name) in _FUNCTIONS.items()}
+        self.known: set[Symbol | type] = set(known)
+
+    def explained(self, blocks: Iterable[Block]) -> list[Block]:
+        """Return the blocks, with what is new in each passage explained where its sentence ends."""
+        done: list[Block] = []
+        sentence: list[Block] = []
+        for _, run in groupby(blocks, key=lambda block: isinstance(block, Formula) or object()):
+            sentence += run
+            last = sentence[-1]
+            if isinstance(last, Formula) or isinstance(last, Prose):
+                if not (last.end if isinstance(last, Formula) else last.template).endswith("."):
+                    continue
+            done += self._with_explanations(sentence)
+            sentence = []
+        return done + sentence
+
+    def _with_explanations(self, sentence: list[Block]) -> list[Block]:
+        self.known |= {
+            block.left for block in sentence if isinstance(block, Formula) and block.left in self.formulas
+        }
+        formulas: list[Formula] = []
+        while new := self._take(self.formulas, [*sentence, *formulas]):
+            formulas += [self.formulas[symbol] for symbol in new]
+        phrases: dict[Symbol | type, Prose] = {}
+        while new := self._take(self.phrases, [*sentence, *formulas, *phrases.values()]):
+            phrases |= {key: self.phrases[key] for key in new}
+        used = _used([*sentence, *formulas])
+        passages = [symbols for symbols in self.passages if used.intersection(symbols) - self.known]
+        self.known.update(*passages)
+
+        added: list[Block] = []
+        open_ended = isinstance(sentence[-1], Formula) and bool(formulas or phrases)
+        if formulas:
+            ends = [","] * (len(formulas) - 1) + ["," if phrases else "."]
+            added += [Prose("where" if open_ended else "Here")]
+            added += [replace(formula, end=end) for formula, end in zip(formulas, ends, strict=True)]
+        if phrases:
+            lead = "and" if formulas else "where" if open_ended else "Here"
+            added.append(Prose(lead + " {0}.", Prose.joined(phrases.values(), ", ", ", and ")))
+        if open_ended:
+            sentence = [*sentence[:-1], replace(sentence[-1], end=",")]  # type: ignore[call-arg]
+        return [
+            *sentence,
+            *added,
+            *self.explained(block for each in passages for block in self.passages[each]),
+        ]
+
+    def _take(self, table: Iterable[Symbol | type], blocks: list[Block]) -> list[Symbol | type]:
+        used = _used(blocks) - self.known
+        new = [key for key in table if key in used]
+        self.known.update(new)
+        return new
+
+
+def _used(blocks: list[Block]) -> set[Basic | type]:
+    parts = [part for block in blocks for expr in expressions(block) for part in sp.preorder_traversal(expr)]
+    return {part if part.is_Symbol else type(part) for part in parts}

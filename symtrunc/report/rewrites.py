@@ -1,0 +1,151 @@
+"""Rewrites that keep a value and make it easier to read. The derivation's own forms suit floating point."""
+
+from __future__ import annotations
+
+import sympy as sp
+from sympy import Basic, Expr
+from sympy.logic.boolalg import Boolean
+
+from symtrunc.derivation.implicit import Implicit, XLogY
+from symtrunc.derivation.integrals import OverRange
+from symtrunc.report.arrangement import Roles, common_number, is_subtracted, role_of
+from symtrunc.symbolic.facts import Facts, is_strict, negated, slack_of
+
+Cases = tuple[tuple[Expr, Boolean], ...]
+
+_LARGEST_SIGNED = 10  # operations; the prover is slow on more
+
+
+class Phi(sp.Function):  # type: ignore[misc]
+    """The standard normal distribution function."""
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return sp.exp(-(self.args[0] ** 2) / 2) / sp.sqrt(2 * sp.pi)
+
+    def _eval_evalf(self, prec: int) -> Expr:
+        return sp.erfc(-self.args[0] / sp.sqrt(2), evaluate=False)._eval_evalf(prec) / 2
+
+
+def _sign(expr: Expr, facts: Facts) -> int | None:
+    if sp.count_ops(expr) > _LARGEST_SIGNED or expr.has(Implicit, OverRange, sp.Piecewise):
+        return None
+    return facts.weak_sign(expr)
+
+
+def _with_positive_brackets(product: Expr, facts: Facts) -> Expr:
+    """Turn round each bracket that is negative, and then one of unknown sign if that saves a minus."""
+    factors, either = list(product.args), []
+    for k, (base, power) in enumerate(factor.as_base_exp() for factor in product.args):
+        if base.is_Add and power.is_odd:
+            sign = _sign(base, facts)
+            if sign == -1:
+                factors[k : k + 1] = [(-base) ** power]
+                factors.append(sp.S.NegativeOne)
+            elif sign is None and power == 1 and any(map(is_subtracted, base.args)):
+                either.append(k)
+    if either and is_subtracted(sp.Mul(*(factor for factor in factors if factor.is_number))):
+        factors[either[0]] = -factors[either[0]]
+        factors.append(sp.S.NegativeOne)
+    return sp.Mul(*factors)
+
+
+def _with_numbers_gathered(total: Expr) -> Expr:
+    """Write the logs of numbers in lowest terms, with 2π together."""
+    logs = [term for term in total.args if term.is_number and term.has(sp.log)]
+    weights = sp.expand(sp.expand_log(sp.Add(*logs), force=True, factor=True)).as_coefficients_dict()
+    if weights[sp.log(sp.pi)] and weights[sp.log(2)]:
+        weights[sp.log(2 * sp.pi)] = weights.pop(sp.log(sp.pi))
+        weights[sp.log(2)] -= weights[sp.log(2 * sp.pi)]
+    return total - sp.Add(*logs) + sp.Add(*(weight * term for term, weight in weights.items()))
+
+
+def _plain_log(log: Expr) -> Expr:
+    above, below = log.args[0].as_numer_denom()
+    return -sp.log(below) if above == 1 else log
+
+
+def tidied(expr: Basic, facts: Facts) -> Basic:
+    """Return the expression with its brackets positive and its logs plain. 0·log 0 is to be read as 0."""
+    if isinstance(expr, Implicit | OverRange) or not expr.args:
+        return expr
+    expr = expr.func(*(tidied(part, facts) for part in expr.args))
+    if isinstance(expr, XLogY):
+        return expr.args[0] * sp.log(expr.args[1])
+    if isinstance(expr, sp.log):
+        return _plain_log(expr)
+    if expr.is_Mul:
+        return _with_positive_brackets(expr, facts)
+    return _with_numbers_gathered(expr) if expr.is_Add else expr
+
+
+def _in_phi(log: Expr, facts: Facts) -> Expr:
+    """Write the log of error functions by Φ, in a form that does not depend on which tail they were for."""
+    inside = log.args[0].replace(sp.Abs, lambda z: z * sign if (sign := _sign(z, facts)) else abs(z))
+    inside = inside.replace(sp.erfc, lambda z: 1 - sp.erf(z))
+
+    def by_phi(z: Expr) -> Expr:
+        z = sp.factor(sp.sqrt(2) * z)
+        return (
+            1 - 2 * Phi(-z)
+            if z.could_extract_minus_sign() and z.is_Mul and not z.has(sp.Add)
+            else 2 * Phi(z) - 1
+        )
+
+    number, rest = inside.replace(sp.erf, by_phi).as_content_primitive()
+    return sp.log(number) + sp.log(rest)
+
+
+def _split_numbers(log: Expr) -> Expr:
+    number, rest = log.args[0].as_independent(*log.free_symbols, as_Add=False)
+    return sp.log(number) + sp.log(rest) if number.is_positive else log
+
+
+def cases_of(expr: Expr, facts: Facts) -> Cases:
+    """Return a normaliser as first-match cases, without those that exist only to keep a tail accurate."""
+    if isinstance(expr, sp.Piecewise):
+        cases: list[tuple[Expr, Boolean]] = []
+        for value, test in expr.args:
+            cases += [(arm, test & inner) for arm, inner in cases_of(value, facts.given(test))]
+            facts = facts.given(negated(test))
+        while len(cases) > 1 and cases[-2][0] == cases[-1][0] and cases[-1][1] == sp.true:
+            del cases[-2]
+        return tuple(cases)
+    choices = [term for term in sp.Add.make_args(expr) if isinstance(term, sp.Piecewise)]
+    if len(choices) == 1:
+        rest = expr - choices[0]
+        return cases_of(sp.Piecewise(*((rest + value, test) for value, test in choices[0].args)), facts)
+    expr = expr.replace(sp.log, lambda z: _in_phi(sp.log(z), facts) if z.has(sp.erf, sp.erfc) else sp.log(z))
+    return ((expr.replace(lambda part: isinstance(part, sp.log), _split_numbers), sp.true),)
+
+
+def sharpened(condition: Boolean, facts: Facts) -> Boolean:
+    """Return the condition with v ≤ 0 written v = 0 where v is never negative."""
+    if isinstance(condition, sp.And | sp.Or):
+        return condition.func(*(sharpened(part, facts) for part in condition.args))
+    if condition.is_Relational and not is_strict(condition) and not isinstance(condition, sp.Eq | sp.Ne):
+        return (
+            sp.Eq(*condition.args, evaluate=False) if _sign(slack_of(condition), facts) == -1 else condition
+        )
+    return condition
+
+
+def posed(kind: type[Boolean], difference: Expr, subjects: list[Expr]) -> Boolean:
+    """Return the relation `kind` between a difference and 0, with the terms `subjects` alone on the left."""
+    left = sp.Add(*subjects)
+    right = left - difference
+    if right == 0 and len({is_subtracted(term) for term in subjects}) == 2:
+        right = -sp.Add(*filter(is_subtracted, subjects))
+        relation = kind(left + right, right, evaluate=False)
+        return relation.reversed if sp.count_ops(right) < sp.count_ops(left + right) else relation
+    scale = abs(common_number(left)[0] if left.is_Add else left.as_coeff_Mul()[0])
+    signs = {is_subtracted(term) for term in subjects}
+    turned = signs == {True} or (len(signs) == 2 and all(map(is_subtracted, sp.Add.make_args(right))))
+    if turned:
+        return kind(-right / scale, -left / scale, evaluate=False).reversed
+    return kind(left / scale, right / scale, evaluate=False)
+
+
+def foremost(difference: Expr, roles: Roles) -> list[Expr]:
+    """Return the terms in the data, or failing those in the parameters, or in the constants."""
+    role = role_of(difference, roles)
+    return [term for term in sp.Add.make_args(difference) if role_of(term, roles) == role]
