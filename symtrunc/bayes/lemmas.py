@@ -13,9 +13,9 @@ from symtrunc.errors import ArgumentError
 def _check(d: int, alpha: float) -> None:
     if not isinstance(d, Integral) or d < 1:
         raise ArgumentError(f"d must be a positive whole number, not {d!r}. Are the hypotheses d-testable?")
-    if not 0 < alpha < 1 / 2:
+    if not 0 <= alpha < 1 / 2:
         raise ArgumentError(
-            f"alpha, the bound on one test's error, must lie strictly between 0 and 1/2, not {alpha}."
+            f"alpha, the bound on one test's error, must be at least 0 and below 1/2, not {alpha}."
         )
 
 
@@ -58,7 +58,7 @@ class MajorityVote:
 
 def _log_ratio(alpha: float) -> float:
     """log(4α(1 − α)), in full near α = 1/2 and near 0."""
-    return math.log1p(-((1 - 2 * alpha) ** 2)) if alpha > 1 / 4 else math.log(4 * alpha * (1 - alpha))
+    return math.log1p(-((1 - 2 * alpha) ** 2)) if alpha > 1 / 4 else math.log(4 * max(alpha, 1e-300) * (1 - alpha))
 
 
 @dataclass(frozen=True)

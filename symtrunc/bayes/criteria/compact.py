@@ -7,25 +7,22 @@ from collections.abc import Sequence
 
 import sympy as sp
 from sympy import Expr, Symbol
-from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.bayes.canonical import Canonical
+from symtrunc.bayes.criteria.canonical import Canonical
+from symtrunc.bayes.criteria.sets import Piece, closure
 from symtrunc.bayes.verdict import Testability
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.normaliser.conditions import defined
-from symtrunc.model.conditions import excess, pieces
+from symtrunc.derivation.normaliser.region import is_whole
+from symtrunc.model.conditions import KINKS, excess, pieces
 from symtrunc.symbolic.facts import Facts
 
 _BOX = 10**30
-_JUMPS = (sp.floor, sp.ceiling, sp.Piecewise, sp.sign)
+JUMPS = (sp.floor, sp.ceiling, sp.Piecewise, sp.sign)
 
 
-def _closed(piece: Sequence[Relational]) -> list[Relational]:
-    return [relation if isinstance(relation, sp.Eq) else excess(relation) <= 0 for relation in piece]
-
-
-def _interior(condition: Boolean) -> Boolean:
+def interior(condition: Boolean) -> Boolean:
     weak = condition.atoms(sp.Le, sp.Ge, sp.Eq)
     return condition.xreplace(
         {part: sp.false if isinstance(part, sp.Eq) else excess(part) < 0 for part in weak}
@@ -33,7 +30,7 @@ def _interior(condition: Boolean) -> Boolean:
 
 
 def _is_continuous(expression: Expr, facts: Facts) -> bool:
-    return not expression.has(*_JUMPS) and facts.implies(defined(expression))
+    return not expression.has(*JUMPS) and facts.implies(defined(expression))
 
 
 def _is_one_to_one(keys: Sequence[Expr], parameters: Sequence[Symbol], facts: Facts) -> bool:
@@ -62,45 +59,47 @@ def _is_one_to_one(keys: Sequence[Expr], parameters: Sequence[Symbol], facts: Fa
 def _is_proper(canonical: Canonical, index: int, facts: Facts) -> bool:
     """Whether T comes up to θ: b rises with θ, or the point where T = θ lies inside the rest of the support."""
     setting, family = canonical.setting, canonical.setting.family
-    if not family.integers.isdisjoint(family.observation):
-        return False
-    if not canonical.b.has(OverRange, *_JUMPS, sp.Max, sp.Min):
+    counted = not family.integers.isdisjoint(family.observation)
+    if not counted and not canonical.b.has(OverRange, *JUMPS, sp.Max, sp.Min):
         return facts.sign(canonical.declared(canonical.b.diff(canonical.theta[index]))) == 1
     x, *others = family.observation
     gaps = [setting.fixed(cut - theta) for theta, cut in family.T.items()]
     gap = gaps.pop(index)
     if others or not gap.diff(x).is_number:
         return False
-    rest = sp.And(_interior(setting.fixed(family.sample_space)), *(other < 0 for other in gaps))
-    return facts.implies(rest.xreplace({x: -gap.subs(x, 0) / gap.diff(x)}))
+    end = -gap.subs(x, 0) / gap.diff(x)
+    rest = sp.And(setting.fixed(family.sample_space), *(other <= 0 for other in gaps))
+    if counted and not is_whole(end, family.integers, Facts()):
+        return False
+    return facts.implies((rest if counted else interior(rest)).xreplace({x: end}))
 
 
-def by_compactness(canonical: Canonical) -> Testability | None:
-    setting = canonical.setting
-    parameters, keys = setting.family.parameters, [*setting.theta, *setting.eta]
-    if not setting.family.integers.isdisjoint(parameters):
-        return None
-    sets = [
-        [_closed(piece) for piece in pieces(hypothesis & setting.support) if not Facts(*piece).refutes()]
-        for hypothesis in setting.hypotheses
-    ]
-    every = [Facts(*piece) for piece in (*sets[0], *sets[1])]
-    bounded = all(
-        facts.implies(side * symbol <= _BOX) for facts in every for symbol in parameters for side in (1, -1)
+def is_regular(canonical: Canonical, piece: Piece) -> bool:
+    """Whether a closed piece is proved to be a compact set of proper interior points."""
+    setting, facts = canonical.setting, Facts(*piece)
+    parts = (*setting.theta, *setting.eta, *map(excess, piece))
+    return (
+        all(facts.implies(side * symbol <= _BOX) for symbol in setting.family.parameters for side in (1, -1))
+        and all(_is_continuous(part, facts) for part in parts)
+        and facts.implies(canonical.declared(interior(canonical.domain)))
+        and all(_is_proper(canonical, index, facts) for index in range(len(setting.theta)))
     )
-    if (
-        not bounded
-        or not all(sets)
-        or not all(Facts(*one).refutes(*other) for one in sets[0] for other in sets[1])
-    ):
+
+
+def by_compactness(canonical: Canonical, hypotheses: Sequence[Sequence[Piece]]) -> Testability | None:
+    setting, family = canonical.setting, canonical.setting.family
+    parameters, keys = family.parameters, [*setting.theta, *setting.eta]
+    # A cut can leave too few values, or one side of a kink, for the Y to stay independent.
+    if family.T and (family.integers or sp.Tuple(*family.Y.values()).has(*KINKS)):
         return None
-    for facts, piece in zip(every, (*sets[0], *sets[1]), strict=True):
-        if not all(_is_continuous(part, facts) for part in (*keys, *map(excess, piece))):
-            return None
-        if not facts.implies(canonical.declared(_interior(canonical.domain))):
-            return None
-        if not all(_is_proper(canonical, index, facts) for index in range(len(setting.theta))):
-            return None
+    if not family.integers.isdisjoint(parameters):
+        return None
+    sets = [list(map(closure, hypothesis)) for hypothesis in hypotheses]
+    if not all(is_regular(canonical, piece) for piece in (*sets[0], *sets[1])):
+        return None
+    if not all(Facts(*one).refutes(*other) for one in sets[0] for other in sets[1]):
+        return None
+    every = [Facts(*piece) for piece in (*sets[0], *sets[1])]
     # What is linear and holds on every piece holds on their convex hull.
     stated = {relation for piece in (*pieces(setting.support), *sets[0], *sets[1]) for relation in piece}
     linear = [
@@ -111,6 +110,6 @@ def by_compactness(canonical: Canonical) -> Testability | None:
     hull = Facts(*(part for part in linear if all(facts.implies(part) for facts in every)))
     if not all(_is_continuous(key, hull) for key in keys) or not _is_one_to_one(keys, parameters, hull):
         return None
-    from symtrunc.bayes.images import nearest_image_test
+    from symtrunc.bayes.criteria.images import nearest_image_test
 
     return nearest_image_test(canonical, sets)

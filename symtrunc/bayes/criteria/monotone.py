@@ -5,6 +5,7 @@ hypothesis.
 """
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any
@@ -12,7 +13,9 @@ from typing import Any
 import sympy as sp
 from sympy import Expr
 
-from symtrunc.bayes.canonical import Canonical
+from symtrunc.bayes.criteria.canonical import Canonical
+from symtrunc.bayes.criteria.paths import holds_finally
+from symtrunc.bayes.criteria.sets import Piece
 from symtrunc.bayes.cuts import decompose
 from symtrunc.bayes.sample import exact_statistics
 from symtrunc.bayes.setting import Setting
@@ -24,24 +27,25 @@ _DIGITS = 30
 
 
 @dataclass(frozen=True)
-class _Thresholds:
-    """Accepts the hypothesis of the stretch between thresholds that the statistic falls in."""
+class Thresholds:
+    """Accepts the hypothesis of the stretch between thresholds that entry `index` of (s, m) falls in."""
 
     setting: Setting
+    index: int
     thresholds: tuple[float, ...]
     lowest: int
 
     def __call__(self, data: Any) -> Outcome:
         _, s, m = exact_statistics(self.setting, data)
-        (statistic,) = *s, *m
+        statistic = (*s, *m)[self.index]
         return "H1" if (self.lowest + bisect_left(self.thresholds, float(statistic))) % 2 else "H0"
 
 
-def _stretches(setting: Setting) -> list[tuple[int, Expr, Expr]]:
+def _stretches(setting: Setting, hypotheses: Sequence[Sequence[Piece]]) -> list[tuple[int, Expr, Expr]]:
     """(hypothesis, lower end, upper end) for each run of one hypothesis along the line of the parameter."""
     (parameter,) = setting.family.parameters
     whole = parameter in setting.family.integers
-    sets = [hypothesis & setting.support for hypothesis in setting.hypotheses]
+    sets = [sp.Or(*(sp.And(*piece) for piece in pieces)) for pieces in hypotheses]
     polynomials = [entry for region in sets for entry in decompose(region, [], [], [parameter])[1][0]]
     roots = {
         root
@@ -63,20 +67,20 @@ def _stretches(setting: Setting) -> list[tuple[int, Expr, Expr]]:
     members = [
         (index, lower, upper)
         for within, lower, upper in sorted(cells, key=lambda cell: cell[0])
-        for index, region in enumerate(sets)
-        if region.xreplace({parameter: within}) == sp.true
+        for index, pieces in enumerate(hypotheses)
+        if any(holds_finally(piece, {parameter: within}) for piece in pieces)
     ]
     runs = [list(run) for _, run in groupby(members, key=lambda member: member[0])]
     return [(run[0][0], run[0][1], run[-1][2]) for run in runs]
 
 
-def by_monotone_likelihood_ratio(canonical: Canonical) -> Testability | None:
+def by_monotone_likelihood_ratio(canonical: Canonical, hypotheses: Sequence[Sequence[Piece]]) -> Testability | None:
     setting = canonical.setting
     family, natural = setting.family, [*setting.theta, *setting.eta]
     if len(family.parameters) != 1 or len(natural) != 1:
         return None
     (parameter,), (key,) = family.parameters, natural
-    stretches = _stretches(setting)
+    stretches = _stretches(setting, hypotheses)
     gaps = [(left[2], right[1]) for left, right in pairwise(stretches)]
     if not gaps or any(left >= right for left, right in gaps):
         return None
@@ -106,7 +110,7 @@ def by_monotone_likelihood_ratio(canonical: Canonical) -> Testability | None:
         f"test that compares it with {', '.join(f'{t:.6g}' for t in thresholds)} errs most at {ends}.",
         "monotone likelihood ratio" if len(gaps) == 1 else "monotone likelihood ratio, with (c)",
         proved=not b.has(OverRange),
-        test=_Thresholds(setting, tuple(thresholds), stretches[0][0]),
+        test=Thresholds(setting, 0, tuple(thresholds), stretches[0][0]),
         **constants,
     )
 

@@ -13,12 +13,13 @@ from scipy.optimize import minimize
 from sympy import Expr, Symbol
 from sympy.core.relational import Relational
 
-from symtrunc.bayes.canonical import Canonical
+from symtrunc.bayes.criteria.canonical import Canonical
 from symtrunc.bayes.numeric import vectorised, with_opaque_totals
 from symtrunc.bayes.quadrature import Reals
 from symtrunc.bayes.sample import exact_statistics
 from symtrunc.bayes.setting import Setting
 from symtrunc.bayes.verdict import Outcome, Testability, size_above
+from symtrunc.errors import ConvergenceError
 from symtrunc.model.conditions import excess
 from symtrunc.model.points import points
 
@@ -27,22 +28,29 @@ _STARTS = 4
 
 
 @dataclass(frozen=True)
-class _Piece:
+class Cloud:
     """A compact set, with scattered points of it, one a row, to start searches from."""
 
     parameters: Sequence[Symbol]
     relations: Sequence[Relational]
     cloud: Reals
 
+    @classmethod
+    def of(cls, parameters: Sequence[Symbol], relations: Sequence[Relational]) -> "Cloud":
+        found = points(sp.And(*relations), parameters, frozenset(), _ATTEMPTS)
+        if not (rows := [[float(point[symbol]) for symbol in parameters] for point in found]):
+            raise ConvergenceError("No point of a hypothesis was found.")
+        return cls(parameters, relations, np.unique(rows, axis=0))
+
     @cached_property
     def slacks(self) -> Callable[..., list[Any]]:
         return vectorised(self.parameters, [-excess(relation) for relation in self.relations])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Piece, (self.parameters, self.relations, self.cloud)
+        return Cloud, (self.parameters, self.relations, self.cloud)
 
 
-def _least(function: Callable[..., Any], *pieces: _Piece) -> float:
+def _least(function: Callable[..., Any], *pieces: Cloud) -> float:
     """The least value that is found of a function of one point of each piece."""
     starts = np.array([np.concatenate(pair) for pair in product(*(piece.cloud for piece in pieces))])
     values = function(*starts.T)
@@ -77,11 +85,17 @@ def _function(symbols: Sequence[Symbol], expression: Expr) -> Callable[..., Any]
     return lambda *arrays: evaluate(*arrays)[0]
 
 
+def largest(expression: Expr, pieces: Sequence[Cloud]) -> float:
+    """The largest value that is found on any of the pieces."""
+    lowered = _function(pieces[0].parameters, -expression)
+    return -min(_least(lowered, piece) for piece in pieces)
+
+
 @dataclass(frozen=True)
 class _NearerImage:
     setting: Setting
     image: Sequence[Expr]
-    sets: Sequence[Sequence[_Piece]]
+    sets: Sequence[Sequence[Cloud]]
 
     def __call__(self, data: Any) -> Outcome:
         _, s, m = exact_statistics(self.setting, data)
@@ -96,39 +110,20 @@ def nearest_image_test(
 ) -> Testability | None:
     """The verdict for hypotheses that meet (a) or (b), each given as closed pieces."""
     setting, parameters = canonical.setting, canonical.setting.family.parameters
-
-    def piece(relations: Sequence[Relational]) -> _Piece:
-        found = points(sp.And(*relations), parameters, frozenset(), _ATTEMPTS)
-        return _Piece(
-            parameters, relations, np.unique([[float(p[s]) for s in parameters] for p in found], axis=0)
-        )
-
-    sets = [list(map(piece, pieces)) for pieces in closed]
+    sets = [[Cloud.of(parameters, piece) for piece in pieces] for pieces in closed]
     every = [*sets[0], *sets[1]]
-    if not all(len(piece.cloud) for piece in every):
-        return None
-
-    def largest(expression: Expr) -> float:
-        lowered = _function(parameters, -expression)
-        return -min(_least(lowered, piece) for piece in every)
-
     image, twins = [*setting.theta, *canonical.means], {symbol: sp.Dummy(real=True) for symbol in parameters}
     squares = _function([*twins, *twins.values()], sum((part - part.xreplace(twins)) ** 2 for part in image))
     epsilon = math.sqrt(min(_least(squares, *pair) for pair in product(*sets)))
     # Chebyshev's inequality needs the trace, where the paper has the largest eigenvalue.
-    trace = (
-        largest(sp.Add(*(canonical.covariance(j, j) for j in range(len(setting.eta)))))
-        if setting.eta
-        else 0.0
-    )
+    variances = [canonical.cumulant(j, j) for j in range(len(setting.eta))]
+    trace = largest(sp.Add(*variances), every) if variances else 0.0
+    if not (epsilon > 0 and math.isfinite(trace / epsilon**2)):
+        return None
     if cuts := len(setting.theta):
-        delta, stays = epsilon / (3 * math.sqrt(cuts)), []
-        for theta in canonical.theta:
-            b, domain = (part.xreplace({theta: theta - delta}) for part in (canonical.b, canonical.domain))
-            stays.append(
-                largest(canonical.declared(sp.Piecewise((sp.exp(b - canonical.b), domain), (0, True))))
-            )
-        if max(stays) >= 1:
+        delta = epsilon / (3 * math.sqrt(cuts))
+        stays = [largest(canonical.stay(theta, theta - delta), every) for theta in canonical.theta]
+        if not all(stay < 1 for stay in stays):
             return None
         needed = math.log(4 * cuts) / -math.log(max(stays)) if max(stays) else 0
         d = size_above(max(32 * trace / epsilon**2, needed))

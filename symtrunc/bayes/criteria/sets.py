@@ -1,0 +1,85 @@
+"""Sets of parameters as closed-form pieces, and the bounds that a piece puts on one parameter."""
+
+from collections.abc import Iterable, Iterator, Set
+from itertools import product
+
+import sympy as sp
+from sympy import Expr, Symbol
+from sympy.core.relational import Relational
+
+from symtrunc.bayes.setting import Setting
+from symtrunc.derivation.normaliser.region import is_solvable, is_whole, ranges
+from symtrunc.model.conditions import excess, pieces
+from symtrunc.symbolic.facts import Facts, at_least_zero, is_strict
+
+Piece = tuple[Relational, ...]
+"""An intersection of equalities and inequalities."""
+
+Pair = tuple[Piece, Piece]
+"""A piece of H0 and a piece of H1."""
+
+
+def hypothesis_pieces(setting: Setting) -> list[list[Piece]]:
+    """The pieces of each hypothesis within the prior's support, less those that are plainly empty."""
+    sign, integers = Facts(setting.support).sign, setting.family.integers
+    return [
+        [
+            tuple(sp.ordered(_tightened(relation, integers) for relation in piece))
+            for piece in pieces(hypothesis & setting.support, sign)
+            if not Facts(*piece).refutes()
+        ]
+        for hypothesis in setting.hypotheses
+    ]
+
+
+def _tightened(relation: Relational, integers: Set[Symbol]) -> Relational:
+    """For a whole N, N < 4 is N ≤ 3."""
+    offset, varying = excess(relation).as_independent(*relation.free_symbols, as_Add=True)
+    if isinstance(relation, sp.Eq) or not is_whole(varying, integers, Facts()):
+        return relation
+    return varying <= (sp.ceiling(-offset) - 1 if is_strict(relation) else sp.floor(-offset))
+
+
+def bounds(relation: Relational, symbol: Symbol, facts: Facts) -> tuple[list[Expr], list[Expr]]:
+    """Lower and upper bounds on the symbol that follow from the relation: none where it cannot be solved."""
+    sides = [excess(relation), *[-excess(relation)] * isinstance(relation, sp.Eq)]
+    lowers, uppers = [], []
+    for half in (at_least_zero(-side) for side in sides):
+        spans = ranges(half, symbol, set(), facts) if is_solvable(half, symbol, facts) else []
+        if len(spans) > 1:  # such as the two halves of σ² ≥ 4, of which the facts allow one
+            spans = [s for s in spans if not facts.refutes(*_between(s.lowers, symbol, s.uppers))]
+        if len(spans) == 1 and spans[0].condition == sp.true:
+            lowers += spans[0].lowers
+            uppers += spans[0].uppers
+    return lowers, uppers
+
+
+def _between(lowers: Iterable[Expr], value: Expr, uppers: Iterable[Expr]) -> list[Relational]:
+    return [*(at_least_zero(value - low) for low in lowers), *(at_least_zero(up - value) for up in uppers)]
+
+
+def all_bounds(relations: Iterable[Relational], symbol: Symbol, facts: Facts) -> list[list[Expr]]:
+    """The lower and the upper bounds from all of the relations, less those that others are proved to beat."""
+    found = [bounds(relation, symbol, facts) for relation in relations if relation.has(symbol)]
+    both = [list(dict.fromkeys(value for each in found for value in each[index])) for index in (0, 1)]
+    if fixed := [value for value in both[0] if value in both[1]]:
+        return [fixed[:1], fixed[:1]]
+    for values, side in zip(both, (-1, 1), strict=True):
+        for value in list(values):
+            if any(other != value and facts.nonnegative(side * (value - other)) for other in values):
+                values.remove(value)
+    return both
+
+
+def facing_edges(pair: Pair, symbol: Symbol) -> Iterator[tuple[Expr, Expr]]:
+    """Values of the symbol on an edge of each piece, where one piece lies below its edge and the other above."""
+    first, second = (all_bounds(piece, symbol, Facts(*piece)) for piece in pair)
+    for side in (1, 0):
+        for one, other in product(first[side], second[1 - side]):
+            if one not in second[side] and other not in first[1 - side]:
+                yield one, other
+
+
+def closure(piece: Piece) -> Piece:
+    """A closed set that holds the piece."""
+    return tuple(part if isinstance(part, sp.Eq) else at_least_zero(-excess(part)) for part in piece)
