@@ -118,7 +118,7 @@ class _Centring:
             )
             for case in sup.cases
         )
-        return Supremum(self(sup.feasible), cases)
+        return replace(sup, feasible=self(sup.feasible), cases=cases)
 
 
 def centre(derivation: Derivation) -> Derivation:

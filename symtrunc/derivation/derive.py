@@ -9,7 +9,6 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.cases import shortened
-from symtrunc.derivation.degeneracy import unbounded
 from symtrunc.derivation.implicit import Optimisation
 from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.normaliser import has_closed_form, normaliser
@@ -42,16 +41,13 @@ def _derive(problem: Problem, provisos: Sequence[Boolean]) -> Derivation:
         raise HypothesisError("No sample is possible anywhere on the prior's support.")
     first, second = (Sup(setting, pieces, overall) for pieces in setting.regions.hypotheses)
     sups = overall.result, first.result, second.result
-    infinite = sp.false
-    if not family.integers.issuperset(family.observation):
-        infinite = unbounded([each.candidate for each in overall.contenders], setting, overall.feasible)
     return Derivation(
         problem,
         normalised,
         setting.statistics,
         sups,
         (gap(overall, first), gap(overall, second)),
-        setting.stated(infinite),
+        overall.result.unbounded,
         setting.stated(shortened(sp.And(*provisos), Facts(problem.assume))),
         *_method(sups),
     )

@@ -42,10 +42,9 @@ def _first_match(cases: Sequence[tuple[Expr, Boolean]], derivation: Derivation) 
 def sup_formula(derivation: Derivation, index: int) -> Expr:
     """Return the sup of ℓ overall (0), under H0 (1) or under H1 (2)."""
     sup = derivation.sups[index]
-    infinite = [(sp.oo, derivation.unbounded)] if index == 0 else []
     cases = [(case.value, case.condition) for case in sup.cases]
     outside = sp.Or(negated(sup.feasible), negated(derivation.sups[0].feasible))
-    return _first_match([(-sp.oo, outside), *infinite, *cases], derivation)
+    return _first_match([(-sp.oo, outside), (sp.oo, sup.unbounded), *cases], derivation)
 
 
 def log_lr_formula(derivation: Derivation, hypothesis: int) -> Expr:

@@ -65,10 +65,11 @@ class Case:
 
 @dataclass(frozen=True)
 class Supremum:
-    """A sup of ℓ: -oo unless `feasible`, else the first case that holds (the last always does)."""
+    """A sup of ℓ: -oo unless `feasible`, oo where `unbounded`, else the first case that holds (the last does)."""
 
     feasible: Boolean
     cases: tuple[Case, ...]
+    unbounded: Boolean
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,23 @@ def is_affine(expr: Expr, unknowns: tuple[Symbol, ...]) -> bool:
     return not any(factor.has(*unknowns) for slope in slopes for factor, _ in factorise(slope)[1])
 
 
+def moving_part(expr: Expr, unknown: Symbol) -> Expr:
+    """Return, expanded, the factors of the numerator of expr that hold the unknown."""
+    return sp.expand_mul(sp.Mul(*_moving_factors(expr, unknown)))
+
+
+def _moving_factors(expr: Expr, unknown: Symbol) -> list[Expr]:
+    return [factor for factor, power in factorise(expr)[1] if power > 0 and factor.has(unknown)]
+
+
+def trend_of(expr: Expr, unknown: Symbol, facts: Facts) -> int | None:
+    """Return 1 where expr is proved never to fall with the unknown, and -1 never to rise."""
+    if expr.has(sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.floor, sp.ceiling, sp.sign, sp.tan):
+        return None
+    poles = (factor for factor, power in factorise(expr)[1] if power < 0 and factor.has(unknown))
+    return facts.weak_sign(expr.diff(unknown)) if all(map(facts.weak_sign, poles)) else None
+
+
 def as_polynomial(expr: Expr, unknown: Symbol) -> tuple[Expr, list[Expr]] | None:
     """Return the one function of the unknown that expanded expr is a polynomial in, and the coefficients."""
     carriers = [each for each in generators(expr) if each.has(unknown)]
@@ -40,7 +57,7 @@ def as_polynomial(expr: Expr, unknown: Symbol) -> tuple[Expr, list[Expr]] | None
 
 def zero_of(expr: Expr, unknown: Symbol, facts: Facts) -> Zero | None:
     """Return the only zero of expr that the facts allow, or None where that cannot be shown."""
-    factors = [factor for factor, power in factorise(expr)[1] if power > 0 and factor.has(unknown)]
+    factors = _moving_factors(expr, unknown)
     if len(factors) > 1:
         factors = [factor for factor in factors if not facts.sign(factor)]
     if len(factors) != 1:
@@ -117,9 +134,8 @@ def falling_root(parts: list[Expr], facts: Facts) -> Zero | None:
 
 def all_zeros(expr: Expr, unknown: Symbol, facts: Facts) -> list[Zero] | None:
     """Return every zero of a product of solvable factors, or of a quadratic."""
-    factors = [factor for factor, power in factorise(expr)[1] if power > 0 and factor.has(unknown)]
-    zeros = [zero_of(factor, unknown, facts) for factor in factors]
-    found = as_polynomial(sp.expand_mul(sp.Mul(*factors)), unknown)
+    zeros = [zero_of(factor, unknown, facts) for factor in _moving_factors(expr, unknown)]
+    found = as_polynomial(moving_part(expr, unknown), unknown)
     if None in zeros and found and found[0] == unknown and len(found[1]) == 3:
         zeros = [falling_root([sign * part for part in found[1]], facts) for sign in (1, -1)]
     return None if None in zeros else list(filter(None, zeros))

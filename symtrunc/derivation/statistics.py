@@ -8,16 +8,17 @@ from itertools import combinations, combinations_with_replacement
 
 import sympy as sp
 from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import is_undefined, tidy
 from symtrunc.derivation.projection import Inequality, eliminate, irredundant, is_whole, rounded
 from symtrunc.derivation.regions import System, solvable
 from symtrunc.derivation.results import Spread
-from symtrunc.derivation.solving import bound_on, is_affine, zero_of
+from symtrunc.derivation.solving import bound_on, is_affine, trend_of, zero_of
 from symtrunc.model.conditions import conjuncts, pieces
 from symtrunc.model.family import Family
 from symtrunc.symbolic.factoring import factored
-from symtrunc.symbolic.facts import Facts, is_strict, slack_of
+from symtrunc.symbolic.facts import Facts, at_least_zero, is_strict, slack_of
 
 
 class Names:
@@ -45,13 +46,21 @@ class Hull:
     slacks: tuple[Expr, ...]
 
 
+def _shared(options: list[list[Boolean]], facts: Facts) -> list[Boolean]:
+    """Return those inequalities of any option that hold in all of them."""
+    stated = [each for option in options for each in option if not isinstance(each, sp.Ne)]
+    slacks = [slack_of(each) for each in stated] + [-slack_of(each) for each in stated if each.is_Equality]
+    weak = map(at_least_zero, slacks)
+    return [each for each in weak if all(facts.given(*option).implies(each) for option in options)]
+
+
 def _convex_part(condition: sp.Basic, family: Family, facts: Facts) -> System:
     """Return relations, linear in the observation, that the condition implies."""
     x = family.observation
     inequalities, equalities = [], []
     for part in conjuncts(condition):
         options = pieces(part)
-        for relation in options[0] if len(options) == 1 else []:
+        for relation in options[0] if len(options) == 1 else _shared(options, facts):
             slack = slack_of(relation)
             if isinstance(relation, sp.Eq):
                 equalities += [slack] * is_affine(slack, x)
@@ -75,21 +84,15 @@ def _projected(system: System, family: Family, facts: Facts) -> list[Inequality]
 
 
 def _below_maximum(
-    statistic: Expr,
-    summary: Expr,
-    T: Expr,
-    top: Symbol,
-    family: Family,
-    facts: Facts,
-    side: int | None = None,
-) -> list[Expr]:
-    """Return the slack that T ≤ top gives to a mean or a maximum of a statistic that is affine in T."""
-    moving, own = (each.as_independent(*family.observation, as_Add=True)[1] for each in (statistic, T))
-    slope = factored(moving / own)
-    if slope.has(*family.observation) or not (sign := facts.sign(slope)) or side not in (None, sign):
-        return []
-    offset = factored(statistic - slope * T)
-    return [] if offset.has(*family.observation) else [sign * (slope * top + offset - summary)]
+    statistic: Expr, T: Expr, top: Symbol, family: Family, facts: Facts
+) -> tuple[int, Expr] | None:
+    """For a monotone function of T, return its trend and its value where T = top."""
+    number, own = T.as_independent(*family.observation, as_Add=False)
+    moving, offset = (statistic.as_independent(*family.observation, as_Add=True)[k] for k in (1, 0))
+    slope = factored(moving / T)
+    value = statistic.subs(own, top / number) if slope.has(*family.observation) else slope * top + offset
+    trend = None if value.has(*family.observation) else trend_of(value, top, facts)
+    return (trend, tidy(value, facts)) if trend else None
 
 
 def range_of_maxima(family: Family, m: Sequence[Symbol], facts: Facts) -> list[Inequality]:
@@ -107,7 +110,9 @@ def range_of_maxima(family: Family, m: Sequence[Symbol], facts: Facts) -> list[I
         if is_affine(statistic, family.observation):
             found += _projected(seen + System((), (statistic - top,)), family, facts)
     for (first, one), (second, other) in combinations(pairs, 2):
-        found += map(Inequality, _below_maximum(second, other, first, one, family, facts, side=-1))
+        bound = _below_maximum(second, first, one, family, facts.given(*(each.relation for each in found)))
+        if bound and bound[0] < 0:
+            found.append(Inequality(other - bound[1]))
     return irredundant(found, facts)
 
 
@@ -133,12 +138,10 @@ def _single_bounds(Y: Expr, mean: Expr, family: Family, seen: System, facts: Fac
     if isinstance(Y, sp.sin | sp.cos):
         yield from (1 - mean, 1 + mean)
     present = [x for x in family.observation if Y.has(x)]
-    if len(present) == 1 and not Y.has(sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.floor):
-        (x,) = present
-        if trend := inside.weak_sign(Y.diff(x)):
-            for side, bounds in zip((1, -1), _ends(seen, x, family, facts), strict=True):
-                values = (tidy(Y.xreplace({x: bound}), facts) for bound in bounds)
-                yield from (side * trend * (mean - value) for value in values if not is_undefined(value))
+    if len(present) == 1 and (trend := trend_of(Y, x := present[0], inside)):
+        for side, bounds in zip((1, -1), _ends(seen, x, family, facts), strict=True):
+            values = (tidy(Y.xreplace({x: bound}), facts) for bound in bounds)
+            yield from (side * trend * (mean - value) for value in values if not is_undefined(value))
 
 
 def _in_earlier(Y: Expr, earlier: dict[Symbol, Expr], family: Family, inside: Facts) -> Expr | None:
@@ -180,7 +183,7 @@ def _chords(
 ) -> Iterator[Expr]:
     """Yield the chord of the relation between the ends of the sample, less the relation, at `other`."""
     present = [x for x in family.observation if statistic.has(x)]
-    if len(present) != 1 or not facts.given(*seen.relations).weak_sign(statistic.diff(present[0])):
+    if len(present) != 1 or not trend_of(statistic, present[0], facts.given(*seen.relations)):
         return
     lower, upper = _ends(seen, present[0], family, facts)
     if len(lower) == len(upper) == 1:
@@ -203,7 +206,8 @@ def hull(family: Family, s: tuple[Symbol, ...], m: Sequence[Symbol], names: Name
         if not is_affine(Y, x):
             slacks += _single_bounds(Y, mean, family, seen, facts)
             for top, T in zip(m, family.T.values(), strict=True):
-                slacks += _below_maximum(Y, mean, T, top, family, facts)
+                if bound := _below_maximum(Y, T, top, family, facts):
+                    slacks.append(bound[0] * (bound[1] - mean))
     spreads, means = [], {}
     inside = facts.given(family.sample_space, *seen.relations)
     bounded = facts.given(*(Inequality(slack, True).relation for slack in slacks))

@@ -14,15 +14,18 @@ from sympy.logic.boolalg import Boolean
 from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.candidates import candidates
 from symtrunc.derivation.cases import Contender, Entry, Ordering, shortened
+from symtrunc.derivation.degeneracy import unbounded
+from symtrunc.derivation.implicit import Peak, Root
 from symtrunc.derivation.regions import Piece
 from symtrunc.derivation.results import Case, Supremum
 from symtrunc.derivation.setting import Setting
 from symtrunc.derivation.tasks import Task
 from symtrunc.derivation.writing import written
-from symtrunc.symbolic.factoring import size
+from symtrunc.symbolic.factoring import is_square_root, size
 from symtrunc.symbolic.facts import at_least_zero, negated
 
-MOST_FLAT_CASES = 8
+MOST_PAIRS = 24
+MOST_HARD_PAIRS = 8
 LARGEST_SHORTENED = 50
 
 
@@ -30,7 +33,7 @@ class Sup:
     """The sup over a union of pieces: where it is finite, and its contenders in order."""
 
     def __init__(self, setting: Setting, pieces: Sequence[Piece], overall: Sup | None = None) -> None:
-        self.setting = setting
+        self.setting, self.overall = setting, overall
         plain = Ordering(setting.generic, setting.sliding)
         contenders, options = [], []
         for task in _widest([setting.task(setting.constraints(piece)) for piece in pieces]):
@@ -67,7 +70,17 @@ class Sup:
             value = written(tidy(found.value, signs), setting.always, signs)
             cases.append(Case(setting.stated(entry.condition), value, point, found.steps))
         nowhere = Case(sp.true, -sp.oo, dict.fromkeys(setting.family.parameters, sp.nan))
-        return Supremum(setting.stated(self.feasible), tuple(cases or [nowhere]))
+        return Supremum(setting.stated(self.feasible), tuple(cases or [nowhere]), self._unbounded())
+
+    def _unbounded(self) -> Boolean:
+        family, overall = self.setting.family, self.overall
+        if family.integers.issuperset(family.observation) or (
+            overall and overall.result.unbounded == sp.false
+        ):
+            return sp.false
+        feasible = sp.And(self.feasible, overall.feasible if overall else sp.true)
+        found = [each.candidate for each in self.contenders]
+        return self.setting.stated(unbounded(found, self.setting, feasible))
 
 
 def _widest(tasks: list[Task]) -> list[Task]:
@@ -107,7 +120,9 @@ def gap(overall: Sup, tested: Sup) -> tuple[tuple[Expr, Boolean], ...]:
     """Subtract one sup from the other, case by case."""
     setting, ordering = tested.setting, tested.ordering
     pairs = sum(not each.payload.outright for each in tested.entries) * len(overall.entries)
-    if pairs > MOST_FLAT_CASES:
+    tests = sp.Tuple(*(each.condition for each in (*overall.entries, *tested.entries)))
+    hard = tests.has(Root, Peak) or any(map(is_square_root, tests.atoms(sp.Pow)))
+    if pairs > (MOST_HARD_PAIRS if hard else MOST_PAIRS):
         return _gap_of_piecewise(overall, tested)
     entries: list[Entry[Expr]] = []
     context = ordering.facts

@@ -14,6 +14,8 @@ from symtrunc.derivation.implicit import XLogY
 from symtrunc.symbolic.factoring import factored, factorise, gathered, generators, is_square_root, size
 from symtrunc.symbolic.facts import Facts, is_strict, slack_of
 
+HIGHEST_POWER = 3
+
 
 def _in_terms_of(weight: Expr, units: list[Expr]) -> dict[Expr, Expr] | None:
     """Write a weight as a multiple of one unit, or of two with the same sign."""
@@ -33,15 +35,29 @@ def _in_terms_of(weight: Expr, units: list[Expr]) -> dict[Expr, Expr] | None:
     return None
 
 
-def _ratio(powers: dict[Expr, Expr]) -> tuple[Expr, Expr]:
-    """Return (scale, argument) with Σ power · log(base) = scale · log(argument) and whole powers inside."""
+def _ratio(powers: dict[Expr, Expr]) -> tuple[Expr, Expr, Expr]:
+    """Write Σ power · log(base) as scale · log(argument) + a number, with whole powers in the argument."""
     moving = [power for base, power in powers.items() if not base.is_number] or [sp.S.One]
-    scale = sp.Rational(gcd(*(p.p for p in moving)), lcm(*(p.q for p in powers.values())))
+    scale = sp.Rational(gcd(*(p.p for p in moving)), lcm(*(p.q for p in moving)))
     if all(power < 0 for power in moving):
         scale = -scale
-    number = sp.Mul(*(base ** (power / scale) for base, power in powers.items() if base.is_number))
-    rest = sp.Mul(*(base ** (power / scale) for base, power in powers.items() if not base.is_number))
-    return scale, number * rest
+    whole = {base: power / scale for base, power in powers.items() if (power / scale).is_Integer}
+    number = sp.Mul(*(base**power for base, power in whole.items() if base.is_number))
+    rest = sp.Mul(*(base**power for base, power in whole.items() if not base.is_number))
+    apart = sp.Add(*(power * sp.log(base) for base, power in powers.items() if base not in whole))
+    return scale, number * rest, apart
+
+
+def _of_like_weight(unit: Expr, powers: dict[Expr, Expr]) -> list[tuple[Expr, dict[Expr, Expr]]]:
+    """Split a group of logs in two, where one log would need high powers."""
+    moving = [abs(power) for base, power in powers.items() if not base.is_number]
+    if not moving or max(moving) <= HIGHEST_POWER * min(moving):
+        return [(unit, powers)]
+    light = {base: power for base, power in powers.items() if abs(power) == min(moving)}
+    return [
+        (unit, light),
+        *_of_like_weight(unit, {base: powers[base] for base in powers if base not in light}),
+    ]
 
 
 def _one_plus(argument: Expr) -> Expr:
@@ -53,20 +69,23 @@ def _one_plus(argument: Expr) -> Expr:
     return 1 + excess / bottom if size(excess) <= size(top) + 1 else argument
 
 
+def _multiplied_out(expr: Expr) -> Expr:
+    """Expand products of sums with square roots in them, leaving what is under each root as it is."""
+    held = {root: sp.Dummy() for root in generators(expr) if is_square_root(root)}
+    return factored(sp.expand(expr.xreplace(held)).xreplace({mark: root for root, mark in held.items()}))
+
+
 def _rationalised(expr: Expr, facts: Facts) -> Expr:
-    """Clear a square root from the denominator, where that is shorter."""
-    for factor, power in factorise(expr)[1]:
-        roots = [each for each in generators(factor) if is_square_root(each)]
-        if power < 0 and factor.is_Add and len(roots) == 1:
-            conjugate = factor.xreplace({roots[0]: -roots[0]})
-            norm = factored(sp.expand_mul(factor * conjugate))
-            if facts.sign(norm):
-                held = sp.Dummy()
-                top = (sp.numer(factored(expr)) * conjugate**-power).xreplace({roots[0]: held})
-                top = sp.expand(top).xreplace({held: roots[0]})
-                other = factored(top * norm**power / factored(sp.denom(factored(expr)) * factor**power))
-                return min(expr, other, key=size)
-    return expr
+    """Multiply square roots out, or clear one from the denominator, where that is shorter."""
+    if not any(map(is_square_root, generators(expr))):
+        return expr
+    top, bottom = sp.fraction(factored(expr))
+    conjugates = [sp.S.One]
+    for factor, power in factorise(bottom)[1]:
+        if factor.is_Add and len(roots := list(filter(is_square_root, generators(factor)))) == 1:
+            conjugates.append(factor.xreplace({roots[0]: -roots[0]}) ** power)
+    forms = [factored(_multiplied_out(top * each) / _multiplied_out(bottom * each)) for each in conjugates]
+    return min([expr, *(form for form in forms if facts.sign(sp.denom(form)))], key=size)
 
 
 def written(value: Expr, always: Facts, generic: Facts, gap: bool = False) -> Expr:
@@ -99,8 +118,9 @@ def written(value: Expr, always: Facts, generic: Facts, gap: bool = False) -> Ex
             shares = {unit: factored(weight / unit)}
         for unit, power in shares.items():
             groups.setdefault(unit, {})[base] = power
-    for unit, powers in groups.items():
-        scale, argument = _ratio(powers)
+    for unit, powers in (pair for group in groups.items() for pair in _of_like_weight(*group)):
+        scale, argument, apart = _ratio(powers)
+        rest, argument = rest + unit * apart, _rationalised(argument, generic)
         if gap and len(groups) == 1 and len(terms) == len(logs):
             argument = _one_plus(argument)
         singular = not always.sign(unit) and any(always.sign(base) != 1 for base in powers)

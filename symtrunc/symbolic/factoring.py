@@ -191,7 +191,9 @@ def gathered(polynomial: Expr) -> Expr:
     for symbol, parts in expansions:
         if len(parts) == 3 and parts[2].is_Rational and parts[1] != 0 and not is_square_root(symbol):
             shift = sp.expand_mul(parts[1] / (2 * parts[2]))
-            if all(term.as_coeff_Mul()[0].q <= 4 for term in sp.Add.make_args(shift)):
+            added = sp.expand(shift**2).as_coefficients_dict().keys()
+            simple = all(term.as_coeff_Mul()[0].q <= 4 for term in sp.Add.make_args(shift))
+            if simple and added <= parts[0].as_coefficients_dict().keys():
                 square = factored(parts[2] * (symbol + shift) ** 2)
                 forms.append(square + factored(parts[0] - parts[2] * shift**2))
                 break

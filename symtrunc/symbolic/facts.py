@@ -127,7 +127,8 @@ class Facts:
         odd = [factor for factor, power in factors if power % 2]
         signs = [self._weak_sign(factor) for factor in odd]
         if None not in signs:
-            return bool(number * sp.Mul(*signs) > 0)
+            # A factor that is known to be 0 has either sign.
+            return bool(number * sp.Mul(*signs) > 0) or self._proves(reduced, strict=False, deep=False)
         return len(factors) > 1 and self._proves(reduced, strict=False)
 
     def weak_sign(self, expr: Expr) -> int | None:
@@ -203,6 +204,11 @@ class Facts:
                 ):
                     return sign * (root.base - (-parts[0] / parts[1]) ** (1 / root.exp))
         terms = [term.as_coeff_Mul() for term in sp.Add.make_args(factor)]
+        if len(terms) == 2 and terms[0][0] * terms[1][0] < 0 and len(functions) > 1:
+            powers = [[each.as_base_exp() for each in sp.Mul.make_args(term)] for _, term in terms]
+            if all(base in (sp.E, 1) for term in powers for base, _ in term):
+                first, second = (sum(power for base, power in term if base == sp.E) for term in powers)
+                return terms[0][0] * (first - second + sp.log(-terms[0][0] / terms[1][0]))
         if len(terms) == 2 and terms[0][0] == -terms[1][0]:
             (weight, first), (_, second) = terms
             if first.func == second.func and first.func in INCREASING:

@@ -113,7 +113,7 @@ class Lemmas:
                 tangent = atom.func(origin) + atom.args[0] - origin
                 yield row(tangent - atom if origin else atom - tangent, False)
         elif isinstance(atom, sp.sin | sp.cos):
-            phase = atom.args[0] + sp.pi / 2 * isinstance(atom, sp.cos)
+            phase = atom.args[0] + (sp.pi / 2 if isinstance(atom, sp.cos) else 0)
             if self._positive(phase, sp.pi - phase):
                 yield row(atom, True)
         elif isinstance(atom, sp.besseli | sp.besselk):
