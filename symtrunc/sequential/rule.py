@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,10 @@ from symtrunc.sequential.precision import Precision
 from symtrunc.sequential.stepper import State
 from symtrunc.sequential.stream import Stream
 from symtrunc.targets.runtime import load_for_points
+
+if TYPE_CHECKING:
+    from symtrunc.simulation.calibrate import Calibration
+    from symtrunc.simulation.results import Simulation, Sweep
 
 _GUARD_DIGITS, _DIGITS_OF_A_DOUBLE = 20, 17
 _LISTS = (list, tuple)
@@ -153,6 +157,60 @@ class Rule:
     def series(self, c: Any, *, min_n: int = 1, max_n: int | None = None) -> Series:
         """Begin tests that follow one another on a single stream of observations."""
         return Series(self, c, min_n, max_n)
+
+    @overload
+    def simulate(self, at: list[Any] | tuple[Any, ...], c: Any, **options: Any) -> Sweep: ...
+    @overload
+    def simulate(self, at: Mapping[Any, Any] | Callable[..., Any], c: Any, **options: Any) -> Simulation: ...
+    def simulate(  # type: ignore[misc]
+        self,
+        at: Any,
+        c: Any,
+        *,
+        runs: int = 10_000,
+        seed: int | None = None,
+        min_n: int = 1,
+        max_n: int | None = None,
+        importance: bool = False,
+        executor: Any = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Simulation | Sweep:
+        """Return the probability of each outcome and the distribution of n, with standard errors.
+
+        `at` is a dict of the parameters' values, a function of (generator, size) that draws observations, or a
+        frozen SciPy distribution; a list of those gives a result for each. A run that reaches `max_n`, by
+        default 100,000, has the outcome None. `importance` weighs the runs, for outcomes too rare to count.
+
+        `executor` is a number of threads (by default, one for each core), a `concurrent.futures` executor, a
+        Dask client or a scheduler's address; a seed gives the same result with any. `progress` is called with
+        the share that is done.
+        """
+        from symtrunc.simulation.simulate import simulate
+
+        return simulate(self, at, c, runs, seed, min_n, max_n, importance, executor, progress)
+
+    def calibrate(
+        self,
+        alpha: float,
+        beta: float,
+        *,
+        seed: int | None = None,
+        confidence: float = 0.99,
+        tolerance: float | None = None,
+        min_n: int = 1,
+        max_n: int | None = None,
+        executor: Any = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Calibration:
+        """Return `.c`, at which H0 is wrongly rejected with probability `alpha` at most, and H1 with `beta`.
+
+        Both hold, with that `confidence`, at the worst points found in each hypothesis within the prior's
+        support. The worst errors fall short of their levels by about the share `tolerance`: by default 0.05, or
+        more where runs are costly. The other arguments are those of `simulate`, but runs have no default cap.
+        """
+        from symtrunc.simulation.calibrate import calibrate
+
+        return calibrate(self, alpha, beta, seed, confidence, tolerance, min_n, max_n, executor, progress)
 
     def blocks(self, data: Iterable[Any], seen: int = 0) -> Iterator[Block]:
         names = [symbol.name for symbol in self.derivation.problem.family.observation]

@@ -1,0 +1,90 @@
+"""Which places of a hypothesis are worth simulating, and whether any thresholds can hold over all of it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+import sympy as sp
+
+from symtrunc.errors import UnavailableError
+from symtrunc.sequential.rule import Rule
+from symtrunc.simulation.hypotheses import Hypothesis, Place
+from symtrunc.simulation.information import even_sample, rates
+from symtrunc.simulation.law import law_of
+from symtrunc.simulation.results import point_text
+
+_SAMPLES = (2**10, 2**15, 2**20)
+_MOSTLY = 0.95
+_SLOW = 1 / 300
+
+
+class Candidates:
+    """Admits places, and keeps the rate at which the larger log_lr grows at each.
+
+    Where it does not grow, the test runs on while the log_lr against the true hypothesis wanders, and sooner or
+    later that crosses any threshold. Unless runs are `capped`, such a place is an error.
+    """
+
+    def __init__(self, rule: Rule, hypothesis: Hypothesis, other: Hypothesis, capped: bool) -> None:
+        self.rule, self.hypothesis, self.other, self.capped = rule, hypothesis, other, capped
+        self.rate: dict[Place, float] = {}
+        self._lively_faces: set[object] = set()
+
+    def admitted(self, places: Iterable[Place]) -> list[Place]:
+        places = list(dict.fromkeys(places))
+        idle = {place: self._is_idle(place) for place in places if place not in self.rate}
+        self._lively_faces |= {_face(place) for place, still in idle.items() if still is False}
+        for place, still in idle.items():
+            # Where nearly every observation is the same, a test is a slower copy of one with more events.
+            spare = still and _face(place) in self._lively_faces
+            rate = math.nan if still is None else self._rate(place, 1 if spare else 2 if self.capped else 3)
+            self.rate[place] = math.nan if spare and rate < _SLOW else rate
+            if self.rate[place] == 0 and not self.capped:
+                raise UnavailableError(self._why_endless(place))
+        return [place for place in places if not math.isnan(self.rate[place])]
+
+    def parameters(self, place: Place) -> dict[str, float]:
+        return dict(zip(map(str, self.rule.derivation.problem.family.parameters), place.point, strict=True))
+
+    def _is_idle(self, place: Place) -> bool | None:
+        """Say whether most observations are one and the same, or None if float64 cannot hold the law."""
+        law = law_of(self.rule)
+        with suppress(UnavailableError):
+            if law.is_resolved(sample := even_sample(law.sampler(place.point), _SAMPLES[0])):
+                return bool((sample == np.median(sample, axis=0)).all(axis=1).mean() > _MOSTLY)
+        return None
+
+    def _rate(self, place: Place, stages: int) -> float:
+        sampler = law_of(self.rule).sampler(place.point)
+        found = (max(rates(self.rule, even_sample(sampler, size))) for size in _SAMPLES[:stages])
+        return next(filter(None, found), 0.0)
+
+    def _why_endless(self, place: Place) -> str:
+        name, other = self.hypothesis.name, self.other.name
+        for edge in place.on_boundary():
+            if self.other.touches(edge.point):
+                return (
+                    f"No threshold can hold the errors: H0 and H1 touch at {point_text(self.parameters(edge))}, "
+                    "where a test that runs long enough ends with an error for one of them. Leave a gap between "
+                    "the hypotheses, or give max_n."
+                )
+        where = f"at {point_text(self.parameters(place))} in {name}, a million observations cannot tell the law from {other}"
+        for coordinate, power, cured in place.rescalings([sign * k for k in range(1, 9) for sign in (-1, 1)]):
+            if self._is_idle(cured) is not None and self._rate(cured, 1) > 0:
+                quantity, larger = coordinate.formula.as_coeff_Add()[1], power < 0
+                if quantity.is_Mul and quantity.could_extract_minus_sign():
+                    quantity, larger = -quantity, not larger
+                quantity = sp.Abs(quantity) if coordinate.kind == "free" else quantity
+                return (
+                    f"No threshold can hold the errors as {quantity} {'grows' if larger else 'falls'}: {where}, and "
+                    f"the longer a test runs the more often it errs. Bound {quantity} from "
+                    f"{'above' if larger else 'below'} in prior_support, or give max_n."
+                )
+        return f"The hypotheses are too close to calibrate: {where}. Widen the gap, narrow prior_support, or give max_n."
+
+
+def _face(place: Place) -> object:
+    return place.piece, tuple(face for face in place.faces if face.of_hypothesis)

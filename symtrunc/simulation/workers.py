@@ -1,0 +1,88 @@
+"""Pieces of work, shared out and taken back in order, so that no result depends on who did them."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+from symtrunc.errors import ArgumentError, UnavailableError
+from symtrunc.sequential.rule import Rule
+
+Result = TypeVar("Result")
+Progress = Callable[[float], None]
+"""Takes the share of the work that is done, from 0 to 1."""
+
+_IN_FLIGHT = 256
+
+
+class Parcel:
+    """A rule on its way to a worker. A process unpacks each rule once, and so keeps its compiled code."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpacked, (_packed(self.rule),)
+
+
+@lru_cache(maxsize=8)
+def _packed(rule: Rule) -> bytes:
+    return pickle.dumps(rule)
+
+
+@lru_cache(maxsize=8)
+def _unpacked(packed: bytes) -> Parcel:
+    return Parcel(pickle.loads(packed))
+
+
+@contextmanager
+def opened(executor: Any) -> Iterator[Executor]:
+    """Yield an executor for: None, a number of threads, an executor, a Dask client or a scheduler's address."""
+    with ExitStack() as stack:
+        if isinstance(executor, str):
+            if not find_spec("distributed"):
+                raise UnavailableError("A scheduler's address needs Dask: pip install 'symtrunc[dask]'.")
+            from distributed import Client
+
+            try:
+                executor = stack.enter_context(Client(executor, set_as_default=False))
+            except (OSError, ValueError) as error:
+                raise ArgumentError(f"No Dask scheduler answers at {executor!r}: {error}") from error
+        if hasattr(executor, "get_executor"):
+            executor = executor.get_executor(pure=False)
+        elif executor is None or (type(executor) is int and executor > 0):
+            cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+            executor = stack.enter_context(ThreadPoolExecutor(executor or cores))
+        elif not hasattr(executor, "submit"):
+            raise ArgumentError(
+                "executor must be a number of threads, a concurrent.futures executor, a Dask client or the "
+                f"address of a Dask scheduler, not {executor!r}."
+            )
+        yield executor
+
+
+@contextmanager
+def in_order(executor: Executor, tasks: Iterable[Callable[[], Result]]) -> Iterator[Iterator[Result]]:
+    """Yield the tasks' results. Only a few are ever waiting, and those are cancelled if the block is left."""
+    waiting: deque[Future[Result]] = deque()
+
+    def results() -> Iterator[Result]:
+        for task in tasks:
+            waiting.append(executor.submit(task))
+            if len(waiting) >= _IN_FLIGHT:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+    try:
+        yield results()
+    finally:
+        for future in waiting:
+            future.cancel()
