@@ -31,27 +31,26 @@ class Block:
 
 def _batches(stream: io.BufferedIOBase) -> Iterator[list[str]]:
     """Whole lines, as many at a time as have arrived."""
-    # Numbers are ASCII, so a label in another encoding does no harm.
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("replace"), True)
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), translate=True)
     rest = ""
-    while chunk := stream.read1(BLOCK_BYTES):
-        if b"\0" in chunk:
-            raise DataError("this is not UTF-8 text (it holds a zero byte). Save it as CSV in UTF-8")
-        *lines, rest = (rest + decoder.decode(chunk)).split("\n")
-        if len(rest) > MAX_LINE_LENGTH:
-            raise LimitError(
-                f"a line is longer than {MAX_LINE_LENGTH} characters. Put one observation a line"
-            )
-        if lines:
-            yield lines
-    if rest := rest + decoder.decode(b"", final=True):
+    try:
+        while chunk := stream.read1(BLOCK_BYTES):
+            *lines, rest = (rest + decoder.decode(chunk)).split("\n")
+            if len(rest) > MAX_LINE_LENGTH:
+                raise LimitError(f"a line has over {MAX_LINE_LENGTH} characters. Put one observation a line")
+            if lines:
+                yield lines
+        rest += decoder.decode(b"", final=True)
+    except UnicodeDecodeError:
+        raise DataError("this is not UTF-8 text. Save it as CSV in UTF-8") from None
+    if rest:
         yield [rest.removesuffix("\n")]
 
 
 class DataFile:
     """The blocks of a stream, to be iterated once.
 
-    A faulty row raises only after the rows above it were yielded, so a test that stops earlier never meets it.
+    A faulty row raises only after the rows above it were yielded: a test that stops earlier never meets it.
     `columns` are names, or numbers from 1; `skip` lines are dropped from the top.
     """
 
@@ -77,7 +76,7 @@ class DataFile:
             self._lines_read += dropped
             top += batch[dropped:]
             try:
-                layout = find_layout(top[:MAX_LINES_ABOVE_DATA], coordinates, columns, decimal)
+                layout = find_layout(top[:MAX_LINES_ABOVE_DATA], coordinates, columns, decimal, skip)
             except csv.Error as error:
                 raise DataError(f"the top of the file is not CSV: {error}") from error
             if layout:
@@ -95,7 +94,7 @@ class DataFile:
         self._first_batch = top[layout.start :]
 
     def notes(self, last_line: int, count: int) -> Iterator[str]:
-        """What was inferred or passed over in reading `count` observations, the last of them on `last_line`."""
+        """What was inferred or passed over in reading `count` observations, up to `last_line`."""
         layout = self.layout
         if layout.inferred:
             yield f"read column {', '.join(map(layout.label, layout.columns))} from row {self._first_line} on"

@@ -17,7 +17,7 @@ ONE_COLUMN = "\t"
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions count from 0. `start` is the first line after the header, or the first of data without one."""
+    """Positions count from 0. `start` is the line after the header, or else the first line of data."""
 
     separator: str
     width: int
@@ -25,7 +25,7 @@ class Layout:
     start: int
     columns: tuple[int, ...]
     inferred: bool
-    """Whether a header was taken for one without its holding the names that were looked for."""
+    """Whether the columns and the first row were found without the help of a name."""
 
     def label(self, column: int) -> str:
         return repr(self.header[column]) if self.header and self.header[column] else str(column + 1)
@@ -143,11 +143,30 @@ def _unchosen(coordinates: Sequence[str], header: Sequence[str] | None, row: Seq
     raise DataError(message)
 
 
+def _with_row_labels(lines: dict[int, str]) -> dict[int, str]:
+    """R's write.table starts each row with a quoted label, and gives that column no cell in the header."""
+    (number, header), (_, row), *_ = *lines.items(), (0, ""), (0, "")
+    for separator in SEPARATORS:
+        quoted = re.fullmatch(f'"[^"]*"([{separator}]"[^"]*")*', header) and re.match('"[^"]*"[^"]', row)
+        if quoted and len(_split(row, separator)) == len(_split(header, separator)) + 1:
+            return lines | {number: f'""{separator}{header}'}
+    return lines
+
+
+def _check_one_header(above: str, header: Sequence[str], separator: str, skip: int) -> None:
+    """Refuse to guess between a title above a header, and a header above a row that holds no number."""
+    cells = _split(above, separator)
+    if not is_comment(above) and len(cells) == len(header) and all(len(cell.split()) < 3 for cell in cells):
+        raise DataError(
+            f"row {skip + 1} ({', '.join(header)}) holds no number. If it is the header, give --skip {skip}"
+        )
+
+
 def find_layout(
-    top: Sequence[str], coordinates: Sequence[str], chosen: Sequence[str], decimal: str | None
+    top: Sequence[str], coordinates: Sequence[str], chosen: Sequence[str], decimal: str | None, skipped: int
 ) -> Layout | None:
-    """The layout of a file that starts with these lines, or None until they reach the data."""
-    lines = {number: line for number, line in enumerate(top) if not is_blank(line)}
+    """The layout of a file with these lines after `skipped` others, or None until they reach the data."""
+    lines = _with_row_labels({number: line for number, line in enumerate(top) if not is_blank(line)})
     names = chosen or coordinates
     by_number = any(name.isdecimal() for name in chosen)
     one_column = len(names) == 1 and (not by_number or decimal == ",")
@@ -174,10 +193,13 @@ def find_layout(
         else:
             separator = _own_separator(lines[first])
     header = tuple(_split(lines[heading[0]], separator)) if heading else None
+    if heading and header and not named and heading[0] - 1 in lines:
+        _check_one_header(lines[heading[0] - 1], header, separator, skipped + heading[0])
     row = _split(lines[first], separator)
     width = len(header or row)
     columns = [_choose(name, header, width) for name in chosen] or _unchosen(coordinates, header, row)
     if len(set(columns)) < len(columns):
         raise DataError("one column is chosen for two coordinates")
     start = heading[0] + 1 if heading else first
-    return Layout(separator, width, header, start, tuple(columns), inferred=start > 0 and not named)
+    inferred = not named and (start > 0 or width > len(columns))
+    return Layout(separator, width, header, start, tuple(columns), inferred)

@@ -48,7 +48,7 @@ def shown_mark(cells: Iterable[str]) -> str | None:
 
 
 def read_number(cell: str, mark: str | None, stated: bool) -> float:
-    """Read a cell under the file's decimal mark, which is None while unknown and `stated` if the user gave it."""
+    """Read a cell under the file's decimal mark: None while unknown, and `stated` if the user gave it."""
     if _TWO_READINGS.fullmatch(cell) and not stated and (mark is None or mark not in cell):
         raise DataError(
             f"{cell!r} is ambiguous, as its {_NAMES[cell[-4]]} may mark decimals or thousands. "
