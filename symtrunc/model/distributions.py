@@ -6,7 +6,6 @@ from typing import Any
 
 import sympy as sp
 from sympy import Expr, Symbol
-from sympy.logic.boolalg import Boolean
 
 from symtrunc.errors import DeclarationError
 
@@ -24,19 +23,11 @@ def declaration_of(variable: Any) -> dict[str, Any]:
         if isinstance(law, SingleFiniteDistribution):
             return {"observation": x, "integers": x, "density": _masses(law, x)}
         whole = [x] if isinstance(law, SingleDiscreteDistribution) else []
-        return {"observation": x, "integers": whole, "density": law.pdf(x), "support": _between(law.set, x)}
+        return {"observation": x, "integers": whole, "density": law.pdf(x), "support": law.set}
     raise DeclarationError(
         "A random variable of one univariate distribution is needed, such as "
         f"sympy.stats.Pareto('x', xm, alpha), not {variable!r}."
     )
-
-
-def _between(values: Any, x: Symbol) -> Boolean:
-    if isinstance(values, sp.Interval):
-        return values.as_relational(x)
-    if values in (sp.S.Integers, sp.S.Naturals, sp.S.Naturals0):
-        return x >= values.inf
-    raise DeclarationError(f"The support {values} is no interval. Declare the family by its density.")
 
 
 def _masses(law: Any, x: Symbol) -> Expr:

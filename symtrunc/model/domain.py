@@ -19,8 +19,8 @@ def without_zeros(law: Law) -> Law:
     """Move the places where the density is declared 0 out of the support."""
     factors, support = [], list(law.support)
     for factor in sp.Mul.make_args(law.density):
-        if isinstance(factor, sp.Heaviside):
-            factor = sp.Piecewise((1, factor.args[0] >= 0), (0, True))
+        if (window := _window(factor)) is not None:
+            factor = sp.Piecewise((1, window), (0, True))
         if isinstance(factor, sp.Piecewise):
             factor = sp.piecewise_fold(factor)
         if isinstance(factor, sp.Piecewise) and (_has_zero(factor) or factor.args[-1].cond is not sp.true):
@@ -108,6 +108,15 @@ def _where_counts_fit(factor: Expr, law: Law) -> list[Boolean]:
     if not reciprocal and is_whole(top := base.args[0], law.integers) and facts.nonnegative(top):
         bounds.append(count <= top)
     return [bound for bound in bounds if not facts.implies(bound)]
+
+
+def _window(factor: Expr) -> Boolean | None:
+    """Return where H(u), 1 - H(v) or H(u) - H(v) is 1, for Heaviside's H. None for any other factor."""
+    terms = sp.Add.make_args(factor)
+    rises = [t.args[0] >= 0 if t != 1 else sp.true for t in terms if t == 1 or isinstance(t, sp.Heaviside)]
+    falls = [(-t).args[0] < 0 for t in terms if isinstance(-t, sp.Heaviside)]
+    fits = factor != 1 and len(rises) == 1 and len(falls) == len(terms) - 1 <= 1
+    return sp.And(*rises, *falls) if fits else None
 
 
 def _has_zero(piecewise: Expr) -> bool:

@@ -19,6 +19,7 @@ from symtrunc.model.inputs import Inputs
 from symtrunc.model.law import Law
 from symtrunc.model.names import did_you_mean, listed
 from symtrunc.model.reading import Reading, read
+from symtrunc.model.sets import is_counted
 from symtrunc.symbolic.facts import Facts
 
 
@@ -46,9 +47,9 @@ class Family(Declaration):
     def __init__(
         self,
         observation: object,
+        density: object = 1,
         *,
         parameters: object = None,
-        density: object = 1,
         support: object = None,
         parameter_space: object = None,
         integers: object = (),
@@ -60,30 +61,28 @@ class Family(Declaration):
         data = inputs.symbols(observation, "observation")
         declared = None if parameters is None else inputs.symbols(parameters, "parameters")
         cuts, exponent = _table(T, "T", inputs), _table(Y, "Y", inputs)
-        formula = inputs.expression(density, "density")
-        region = inputs.condition(support, "support")
-        space = inputs.condition(parameter_space, "parameter_space")
-        keys = [symbol for key in (*cuts, *exponent) for symbol in sorted(key.free_symbols, key=str)]
-        if declared is None:
-            declared = tuple(dict.fromkeys(keys or sorted(set(inputs.originals) - set(data), key=str)))
+        formula = inputs.expression(_unnormalised(density, data), "density")
+        inputs.whole.update(Inputs().symbols(integers, "integers"), data if is_counted(support) else ())
+        region = inputs.condition(support, "support", data)
+        if declared is None and (keys := (*cuts, *exponent)):
+            declared = tuple(dict.fromkeys(s for key in keys for s in sorted(key.free_symbols, key=str)))
+        space = inputs.condition(parameter_space, "parameter_space", declared or inputs.others(data))
+        declared = inputs.others(data) if declared is None else declared
         facts = inputs.condition(assume, "assume")
         named = [symbol.name for symbol in inputs.originals]
-        whole = set(inputs.symbols(integers, "integers"))
-        if strange := sorted(symbol.name for symbol in whole if symbol.name not in named):
+        if strange := sorted(symbol.name for symbol in inputs.whole if symbol.name not in named):
             raise DeclarationError(
                 f"integers: the family has no {strange[0]}.{did_you_mean(strange[0], named)}"
             )
-        whole |= {symbol for symbol, original in inputs.originals.items() if original.is_integer}
 
-        constants = set(inputs.originals) - {*data, *declared}
         law = Law(
             observation=data,
             parameters=declared,
-            integers=frozenset(whole),
+            integers=frozenset(inputs.whole),
             density=formula,
             support=tuple(conjuncts(region & inputs.assumed(data))),
             parameter_space=space & inputs.assumed(declared),
-            assume=facts & inputs.assumed(constants),
+            assume=facts & inputs.assumed(inputs.others([*data, *declared])),
             T=cuts,
             Y=exponent,
         )
@@ -170,6 +169,19 @@ def check_assumption(assume: Boolean, variables: Iterable[Symbol]) -> None:
     limits.expanded_terms(assume)
 
 
+def _unnormalised(density: object, data: Iterable[Symbol]) -> object:
+    """Drop a normalising integral or sum. Like any factor that is free of the data, it is computed anew."""
+    if not isinstance(density, Expr):
+        return density
+    limits.check_size(density)
+    names = {symbol.name for symbol in data}
+    factors = sp.Mul.make_args(density)
+    kept = [
+        f for f in factors if not f.has(sp.Integral, sp.Sum) or names.intersection(map(str, f.free_symbols))
+    ]
+    return sp.Mul(*kept) if len(kept) < len(factors) else density
+
+
 def _table(table: object, name: str, inputs: Inputs) -> dict[Expr, Expr]:
     if table is None:
         return {}
@@ -215,6 +227,12 @@ def _check_roles(law: Law) -> None:
                 )
     if law.density.has(sp.oo, -sp.oo) or (law.density.is_number and not law.density.is_positive):
         raise DeclarationError(f"The density must be positive and finite on its support, not {law.density}.")
+    for count in law.whole_density.atoms(sp.factorial, sp.binomial):
+        if continuous := count.args[-1].free_symbols & data - law.integers:
+            raise DeclarationError(
+                f"The density holds {count}, but {listed(continuous)} is not listed under integers. List it "
+                "there if it is a count. For continuous data, write gamma(k + 1) for the factorial of k."
+            )
     for name, condition in (("support", law.whole_support), ("parameter_space", law.parameter_space)):
         if condition is sp.false:
             raise DeclarationError(f"{name} is empty. Correct it, or leave it out.")

@@ -26,7 +26,9 @@ MAX_COORDINATES = 16
 MAX_PIECES = 64
 
 _LARGEST_ARGUMENT = dict.fromkeys((sp.factorial, sp.gamma, sp.loggamma, sp.beta, sp.binomial), MAX_EXPONENT)
-_LARGEST_ARGUMENT |= dict.fromkeys((sp.besseli, sp.besselk), MAX_DEGREE)
+_LARGEST_ARGUMENT |= dict.fromkeys(
+    (sp.besseli, sp.besselk, sp.zeta, sp.lowergamma, sp.uppergamma), MAX_DEGREE
+)
 
 
 def require_at_most(count: float, limit: int, what: str) -> None:

@@ -12,13 +12,13 @@ def spelling(name: str) -> str:
     return unicodedata.normalize("NFKC", name.strip())
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """Return a sentence, with a leading space, that offers the nearest known word or else lists them all."""
+def did_you_mean(word: str, known: Iterable[str], advice: str = "") -> str:
+    """Return text, with a leading space, offering the nearest known word, or else the list and `advice`."""
     words = sorted(set(known))
     folded = {other.casefold(): other for other in words}
     if near := get_close_matches(word.casefold(), folded, n=1):
         return f" Did you mean {folded[near[0]]}?"
-    return f" Known here: {', '.join(words)}." if words else ""
+    return f" Known here: {', '.join(words)}." * bool(words) + f" {advice}".rstrip()
 
 
 def listed(symbols: Iterable[object]) -> str:

@@ -23,15 +23,17 @@ from symtrunc.model import limits
 from symtrunc.model.limits import build, require_at_most
 from symtrunc.model.names import did_you_mean, spelling
 
-_UNARY = "exp sqrt factorial gamma loggamma erf erfc floor ceiling sign Abs"
+_UNARY = "exp sqrt factorial gamma loggamma erf erfc erfi zeta floor ceiling sign Abs Heaviside"
+_BINARY = "binomial beta besseli besselk lowergamma uppergamma"
 _TRIGONOMETRIC = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
 # name: (function, fewest arguments, most arguments)
 FUNCTIONS: Mapping[str, tuple[Any, int, int]] = {
     **{name: (getattr(sp, name), 1, 1) for name in f"{_UNARY} {_TRIGONOMETRIC}".split()},
-    **{name: (getattr(sp, name), 2, 2) for name in ("binomial", "beta", "besseli", "besselk")},
+    **{name: (getattr(sp, name), 2, 2) for name in _BINARY.split()},
     **dict.fromkeys(("min", "Min"), (sp.Min, 2, limits.MAX_COORDINATES)),
     **dict.fromkeys(("max", "Max"), (sp.Max, 2, limits.MAX_COORDINATES)),
     "abs": (sp.Abs, 1, 1),
+    "pow": (sp.Pow, 2, 2),
     "ceil": (sp.ceiling, 1, 1),
     "log": (sp.log, 1, 2),
     "ln": (sp.log, 1, 1),
@@ -44,12 +46,28 @@ KEYWORDS = ("and", "or", "not", "if", "else")
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _SIGNS = {"^": "**", "≤": "<=", "⩽": "<=", "≥": ">=", "⩾": ">=", "≠": "!=", "−": "-", "–": "-"}
 _SIGNS |= {"×": "*", "·": "*", "⋅": "*", "÷": "/", "&": "and", "|": "or", "~": "not"}
+_SIGNS |= {"&&": "and", "∧": "and", "||": "or", "∨": "or", "¬": "not"}
 _SIGNS |= {sign: sign for sign in ("**", "<=", ">=", "==", "!=", *"+-*/<>(),", *KEYWORDS)}
-_HINTS = {"=": "write == for equality", "!": "write factorial(x) for x!", "[": "use round brackets"}
+_HINTS = {
+    "=": "write == for equality",
+    "=<": "write <=",
+    "=>": "write >=",
+    "!": "write factorial(x) for x!",
+    "∈": "write a range as a <= x <= b",
+    "√": "write sqrt(x)",
+    "{": "use round brackets",
+    "[": "use round brackets, and write a range as a <= x <= b",
+    "\\": "write formulas as in Python, not in LaTeX",
+}
+_MISUSED = {
+    "|": "write abs(x) for |x|",
+    "in": "write a range as a <= x <= b",
+    **dict.fromkeys(("AND", "OR"), "write and / or in lower case"),
+}
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
     rf"|(?P<power>⁻?[{_SUPERSCRIPTS}]+)|(?P<name>[^\W\d{_SUPERSCRIPTS}][^\W{_SUPERSCRIPTS}]*|∞)"
-    r"|\*\*|[<>=!]=|\S"
+    r"|\*\*|[<>=!]=|=[<>]|&&|\|\||\S"
 )
 _RELATIONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge, ast.Eq: sp.Eq, ast.NotEq: sp.Ne}
 
@@ -103,13 +121,13 @@ class _Reader:
         require_at_most(max(nesting), limits.MAX_DEPTH, f"{self.where} is nested too deeply")
         for (left, _), (right, token) in pairwise(zip(self.words, self.tokens, strict=True)):
             if left in ("_", "**_", ")") and right == "_":
-                raise self._error(token.start(), "an operator such as * is missing")
+                raise self._error(token.start(), _MISUSED.get(token[0], "an operator such as * is missing"))
         try:
             return ast.parse(" ".join(self.words), mode="eval").body
         except SyntaxError as error:
             place = self._token_at(error.offset - 1).start() if error.offset else len(self.text)
             reason = "this bracket has no partner" if re.search("'[()]'", error.msg) else "invalid syntax"
-            raise self._error(place, reason) from None
+            raise self._error(place, _MISUSED.get(self.text[place : place + 1], reason)) from None
         except (RecursionError, MemoryError):  # how ast reports a tree too deep for it
             raise LimitError(f"{self.where} is nested too deeply: the limit is {limits.MAX_DEPTH}.") from None
 
@@ -125,6 +143,9 @@ class _Reader:
                 sides = pairwise(self.expression(side, depth + 1) for side in (left, *others))
                 heads = (_RELATIONS[type(operator)] for operator in operators)
                 return sp.And(*(self._apply(node, h, *pair) for h, pair in zip(heads, sides, strict=True)))
+            case ast.Call(ast.Name() as name, [_, _] as sides) if self._word(name) in ("Eq", "Ne"):
+                head = getattr(sp, self._word(name))
+                return self._apply(node, head, *(self.expression(side, depth + 1) for side in sides))
             case ast.Name() if (word := self._word(node).casefold()) in ("true", "false"):
                 return sp.true if word == "true" else sp.false
         raise self._error_at(
@@ -152,6 +173,10 @@ class _Reader:
                 rest = self.expression(otherwise, depth + 1)
                 later = rest.args if isinstance(rest, sp.Piecewise) else [(rest, True)]
                 return self._apply(node, sp.Piecewise, first, *later)
+            case ast.Compare() | ast.BoolOp() if depth:  # an indicator, as in (x <= theta)/theta
+                return self._apply(node, sp.Piecewise, (1, self.condition(node, depth + 1)), (0, True))
+            case ast.Call(ast.Name() as name) if self._word(name) == "Piecewise":
+                raise self._error_at(node, "write cases as: a if x < 1 else b")
             case ast.Call(ast.Name(), arguments, []):
                 return self._call(node, [self.expression(argument, depth + 1) for argument in arguments])
             case ast.Call():
@@ -181,7 +206,8 @@ class _Reader:
             return NUMBERS[word]
         if self.scope.open:
             return Symbol(word, real=True)
-        hint = " Write exp(1) for Euler's number." if word == "e" else did_you_mean(word, self.scope.symbols)
+        hint = did_you_mean(word, self.scope.symbols, "A constant needs a value under [constants].")
+        hint = " Write exp(x) for e^x." if word == "e" else hint
         raise self._error_at(node, f"the name {word} is not declared", hint)
 
     def _call(self, node: ast.Call, arguments: list[Expr]) -> Expr:

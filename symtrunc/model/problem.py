@@ -63,7 +63,7 @@ class Problem(Declaration):
         inputs = Inputs(family.symbols)
         family = family.with_real_symbols()
         values = _read_values({} if constants is None else constants, inputs)
-        inputs.integers = set(family.integers)
+        inputs.whole.update(family.integers)
         given = {"H0": H0, "H1": H1, "prior_support": prior_support}
         sets = {where: inputs.condition(value, where, family.parameters) for where, value in given.items()}
         facts = inputs.condition(assume, "assume")
@@ -75,7 +75,7 @@ class Problem(Declaration):
         for where, condition in sets.items():
             _check_set(where, condition, family, None if constants is None else declared)
 
-        facts = sp.And(facts, family.assume, inputs.assumed(set(inputs.originals) - variables))
+        facts = sp.And(facts, family.assume, inputs.assumed(inputs.others(variables)))
         words = {"title": title, "notation": FrozenDict({str(key): text for key, text in notation.items()})}
         self._settle(inputs.originals, family=family, assume=facts, constants=values, **words, **sets)
         self._check_constants()

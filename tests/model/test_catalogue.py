@@ -1,11 +1,14 @@
+import re
+from pathlib import Path
+
 import pytest
 import sympy as sp
 from scipy import stats
 from sympy import stats as symbolic
 
-from symtrunc import Family
+from symtrunc import Family, derive
 from symtrunc.errors import DeclarationError, NotInClassError
-from symtrunc.model.catalogue import families, template
+from symtrunc.model.catalogue import entry, families, template
 from symtrunc.model.problem_file import loads
 
 x, lo, hi, p, mu = sp.symbols("x lo hi p mu", real=True)
@@ -18,10 +21,21 @@ def test_there_are_thirty_families_or_more():
 
 
 @pytest.mark.parametrize("name", families())
-def test_a_template_declares_the_named_family(name):
+def test_a_template_declares_the_named_family_and_derives(name):
     problem, family = loads(template(name)), Family.named(name)
     problem.require_values()
     assert (problem.family.T, problem.family.Y) == (family.T, family.Y)
+    assert all(formula.free_symbols for formula in derive(problem).log_lr)
+
+
+def test_the_documented_names_stay():
+    """Stored files refer to a family, its parameters and its constants by these names."""
+    page = (Path(__file__).parents[2] / "docs" / "families.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `([a-z-]+)` \| (.+) \| (.+) \| (.*) \|$", page, re.MULTILINE)
+    assert rows == [
+        (name, text, ", ".join(entry(name)["family"]["parameters"]), ", ".join(entry(name).get("known", ())))
+        for name, text in families().items()
+    ]
 
 
 @pytest.mark.parametrize(

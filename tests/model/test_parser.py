@@ -1,3 +1,4 @@
+import builtins
 import contextlib
 
 import pytest
@@ -29,6 +30,8 @@ R = sp.Rational
         ("pi*π", pi * sp.pi),
         ("log(x, 2) + ln(y)", sp.log(x) / sp.log(2) + sp.log(y)),
         ("max(x,\n y)", sp.Max(x, y)),
+        ("pow(x, 2)", x**2),
+        ("(x <= y)/y", sp.Piecewise((1, x <= y), (0, True)) / y),
         ("1 if x < 0 else 2 if x < 1 else 0", sp.Piecewise((1, x < 0), (2, x < 1), (0, True))),
     ],
 )
@@ -42,6 +45,7 @@ def test_expressions(text, expected):
         ("0 < x ≤ y", sp.Lt(0, x) & (x <= y)),
         ("x ≥ 1 or x ≠ 0 and not y < 2", (x >= 1) | (sp.Ne(x, 0) & (y >= 2))),
         ("(x == 1) | (y > 0) & (x < 0)", sp.Eq(x, 1) | ((y > 0) & (x < 0))),
+        ("x > 0 && Eq(y, 1) || ¬(y < 2)", ((x > 0) & sp.Eq(y, 1)) | (y >= 2)),
         ("0 <= x < oo", sp.Le(0, x)),
     ],
 )
@@ -53,6 +57,11 @@ def test_conditions(text, expected):
     ("text", "place", "said"),
     [
         ("x = 1", 3, "== for equality"),
+        ("x =< 1", 3, "write <="),
+        ("|x| < 1", 1, r"abs\(x\)"),
+        ("x in (0, 1)", 3, "a <= x <= b"),
+        ("x < 1 AND y < 1", 7, "lower case"),
+        ("x < width", 5, r"under \[constants\]"),
         ("2x < 1", 2, "operator such as"),
         ("x(1 - y) < 1", 1, r"x\*\(...\)"),
         ("x < (1 + y", 5, "bracket"),
@@ -95,3 +104,12 @@ def test_any_text_gives_a_real_result_or_our_own_error(text):
             result = parse(text, SCOPE, "text")
             assert result.free_symbols <= set(SYMBOLS)
             assert not result.has(sp.nan, sp.zoo, sp.I, sp.Float)
+
+
+@pytest.mark.parametrize(
+    "text", ["tripwire()", "x + tripwire(1)", "exp(tripwire())", "(lambda: tripwire())()", "f'{tripwire()}'"]
+)
+def test_nothing_is_executed(text, monkeypatch):
+    monkeypatch.setattr(builtins, "tripwire", lambda *_: pytest.fail("the text was run"), raising=False)
+    with pytest.raises(DeclarationError):
+        parse_expression(text, Scope({}, open=True), "density")

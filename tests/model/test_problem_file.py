@@ -112,3 +112,38 @@ def test_unreadable_files(tmp_path):
     (tmp_path / "wide.toml").write_text(CLEAN, encoding="utf-16")
     with pytest.raises(DeclarationError, match="Save it as UTF-8"):
         load(tmp_path / "wide.toml")
+
+
+# Users keep such files. Add to this text, but never change it.
+STORED = """
+title = "Every key"
+[family]
+observation = ["x", "y"]
+parameters = ["θ", "lambda"]
+integers = ["y"]
+density = "x^2/y_max * (1 if y == 0 else 2)"
+support = ["x > 0", "0 ≤ y ≤ y_max"]
+parameter_space = "θ > 0 and not lambda > 5"
+T = { "θ" = "x" }
+Y = { "log(lambda)" = "y" }
+[test]
+H0 = "θ <= t0 or θ == 1.5"
+H1 = "θ >= t1"
+prior_support = "abs(lambda - 1) <= 1e-1"
+assume = "0 < t0 < t1"
+[constants]
+y_max = 3
+t0 = 0.1
+t1 = "20*t0"
+"""
+
+
+def test_a_stored_file_keeps_its_meaning():
+    x, y, theta, lam, t0, t1, y_max = sp.symbols("x y θ lambda t0 t1 y_max", real=True)
+    problem = loads(STORED)
+    family, tenth = problem.family, sp.Rational(1, 10)
+    assert ({theta: x}, {sp.log(lam): y}, {y}) == (family.T, family.Y, family.integers)
+    assert family.density.subs({x: 3, y: 2, lam: 5, y_max: 3}) == 150
+    assert problem.constants == {y_max: 3, t0: tenth, t1: 2}
+    assert (theta <= t0) | sp.Eq(theta, 15 * tenth) == problem.H0
+    assert (theta >= t1, abs(lam - 1) <= tenth) == (problem.H1, problem.prior_support)
