@@ -9,26 +9,12 @@ from sympy import Symbol
 
 from symtrunc.derivation.results import Derivation
 from symtrunc.kernel.build import build_kernel
-from symtrunc.kernel.nodes import Assign, Call, Function, If, Return, Variable, apply, integer, real
-from symtrunc.kernel.status import Status
+from symtrunc.kernel.nodes import Call, Function, Variable
+from symtrunc.targets.decision import decision_at_costs
 from symtrunc.targets.description import describe
 from symtrunc.targets.interface import COSTS, Entry, Interface, Vector
 from symtrunc.targets.rewrite import literal
 from symtrunc.targets.runtime import load
-
-
-def _at_costs(decision: Function, size: int) -> Function:
-    """Turn the kernel's decision, whose thresholds follow `size` parameters, into one that takes costs."""
-    before, after = decision.parameters[:size], decision.parameters[size + 2 :]
-    in_range = [apply("<", *pair) for c in COSTS for pair in ((real(0), c), (c, real(1)))]
-    thresholds = [apply("neg", apply("log", c)) for c in COSTS]
-    results = tuple(Variable(f"status#result {i}", kind) for i, kind in enumerate(decision.results))
-    body = (
-        If(apply("not", apply("and", *in_range)), (Return((integer(Status.INVALID),)),)),
-        Assign(results, Call(decision, (*before, *thresholds, *after))),
-        Return(results[:1]),
-    )
-    return Function("status_at_costs", (*before, *after, *COSTS), ("int",), body)
 
 
 def _variables(symbols: Sequence[Any], tag: str) -> tuple[Variable, ...]:
@@ -73,7 +59,7 @@ def interface_of(derivation: Derivation, name: str, arguments: Sequence[Symbol],
             "The decision so far, where c0 is the cost for rejecting H0 and c1 that for rejecting H1.",
             "decide",
             COSTS,
-            Call(_at_costs(kernel.decision, len(sums)), (*sums, *kept, *COSTS)),
+            Call(decision_at_costs(kernel), (*sums, *kept, *COSTS)),
         ),
         plain(
             kernel.log_lr,

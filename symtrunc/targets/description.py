@@ -9,11 +9,12 @@ import sympy as sp
 from sympy.printing.str import StrPrinter
 
 from symtrunc.derivation.formulas import plain
+from symtrunc.derivation.implicit import Implicit
 from symtrunc.derivation.results import Derivation
 from symtrunc.symbolic.facts import negated
 from symtrunc.targets.interface import OUTCOMES
 
-LONGEST_FORMULA = 2000  # characters; nobody reads more in a comment
+LONGEST_FORMULA = 4000  # characters; nobody reads more in a comment
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
@@ -36,6 +37,20 @@ class _Printer(StrPrinter):  # type: ignore[misc]
         return str(symbol.name)
 
 
+class _Abbreviating(_Printer):
+    """Writes a name for each root or sup, and keeps them to be defined once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.names: dict[Implicit, str] = {}
+
+    def _print(self, expression: Any, **settings: Any) -> str:
+        if not isinstance(expression, Implicit):
+            return str(super()._print(expression, **settings))
+        count = sum(type(other) is type(expression) for other in self.names)
+        return self.names.setdefault(expression, f"{type(expression).__name__}{count + 1}")
+
+
 def _show(expression: Any) -> str:
     return str(_Printer().doprint(expression))
 
@@ -54,6 +69,8 @@ def describe(derivation: Derivation, arguments: Sequence[sp.Symbol]) -> tuple[st
         *_problem(derivation, arguments),
         "",
         *_formulas(derivation),
+        "",
+        "In the code, x_low is what rounding lost from x. Together the two carry about 31 digits.",
         "",
         "The decisions:",
         *(f"  {name:11} {meaning}" for name, meaning in OUTCOMES.items()),
@@ -80,6 +97,17 @@ def _problem(derivation: Derivation, arguments: Sequence[sp.Symbol]) -> Iterator
     yield from (f"  {label}: {_show(row)}" for label, row in rows.items() if row not in ("", sp.true))
 
 
+def _cases(derivation: Derivation, index: int) -> list[tuple[Any, Any]]:
+    overall, own = derivation.sups[0], derivation.sups[index + 1]
+    cases = [
+        (sp.nan, negated(overall.feasible)),
+        (sp.oo, negated(own.feasible)),
+        (sp.nan, derivation.unbounded),
+    ]
+    cases += [(derivation.statistics.n * value, condition) for value, condition in derivation.gaps[index]]
+    return [(value, condition) for value, condition in cases if condition != sp.false]
+
+
 def _formulas(derivation: Derivation) -> Iterator[str]:
     statistics, family = derivation.statistics, derivation.problem.family
     yield f"The statistics of {statistics.n} observations:"
@@ -91,18 +119,20 @@ def _formulas(derivation: Derivation) -> Iterator[str]:
         f"The result is {derivation.method}. log_lr_i is inf where the data rule H_i out, and NaN where the "
         "likelihood is unbounded or zero, or a numerical method fails."
     )
-    for i, gap in enumerate(derivation.gaps):
-        cases = [(sp.oo, negated(derivation.sups[i + 1].feasible)), (sp.nan, derivation.unbounded)]
-        cases += [(statistics.n * value, condition) for value, condition in gap]
-        lines = [
-            f"  {_show(plain(value, derivation))}"
-            + (" otherwise" if condition == sp.true else f" if {_show(plain(condition, derivation))}")
-            for value, condition in cases
-            if condition != sp.false
+    printer, lines = _Abbreviating(), []
+    for i in range(2):
+        lines.append(f"log_lr_{i} is the first that applies of:")
+        for case in _cases(derivation, i):
+            value, condition = (printer.doprint(plain(part, derivation)) for part in case)
+            lines.append(f"  {value} otherwise" if case[1] == sp.true else f"  {value} if {condition}")
+    if printer.names:
+        lines += [
+            "where",
+            *(f"  {name} = {_show(plain(part, derivation))}" for part, name in printer.names.items()),
         ]
-        if sum(map(len, lines)) > LONGEST_FORMULA:
-            yield f"log_lr_{i} has {len(lines)} cases; `symtrunc derive` shows them."
-        else:
-            yield from (f"log_lr_{i} is the first that applies of:", *lines)
+    fits = sum(map(len, lines)) <= LONGEST_FORMULA
+    yield from (
+        lines if fits else ["The formulas for log_lr are too long for a comment: see `symtrunc derive`."]
+    )
     if len(b := _show(derivation.normaliser.b)) <= LONGEST_FORMULA:
         yield from ("The log normaliser:", f"  b = {b}")

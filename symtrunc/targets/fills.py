@@ -15,13 +15,13 @@ Fills = Mapping[str, Routine[..., Any]]
 @routine
 def minimum(x: float, y: float) -> float:
     """The smaller value, or NaN if either is NaN."""
-    return x if x < y or isnan(x) else y
+    return x if isnan(x) or x < y else y
 
 
 @routine
 def maximum(x: float, y: float) -> float:
     """The larger value, or NaN if either is NaN."""
-    return x if x > y or isnan(x) else y
+    return x if isnan(x) or x > y else y
 
 
 @routine
@@ -130,11 +130,10 @@ def round_up(x: float) -> float:
 
 @routine
 def log_one_plus(x: float) -> float:
-    """log(1 + x), accurate for small x."""
+    """log(1 + x), accurate for small x: the rounding of 1 + x is undone."""
     rounded = 1 + x
-    if rounded == 1 or x >= inf:
-        return x
-    return log(rounded) * (x / (rounded - 1))  # the quotient undoes the rounding of 1 + x
+    correction = (x - (rounded - 1)) / rounded
+    return log(rounded) + (0.0 if isnan(correction) else correction)
 
 
 @routine

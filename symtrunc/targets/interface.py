@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
-from symtrunc.kernel.nodes import Call, Expression, Variable
+from symtrunc.kernel.nodes import Call, Expression, Type, Variable
 from symtrunc.kernel.status import Status
 
 _MEANINGS = {
@@ -20,6 +20,7 @@ _MEANINGS = {
 }
 # What `decide` returns, in the order of the codes, and what each means.
 OUTCOMES = {s.name if s in (Status.H0, Status.H1) else s.name.lower(): _MEANINGS[s] for s in Status}
+OUTCOME = cast(Type, "outcome")  # a type that exported files alone have; a literal holds its code
 COSTS = (Variable("c0#cost"), Variable("c1#cost"))
 
 

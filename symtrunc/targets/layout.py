@@ -7,7 +7,9 @@ import textwrap
 from itertools import accumulate
 
 WIDTH = 100
-_AFTER_OPERATOR = re.compile(r"(?:,| (?:[-+*/?:=]|[<>]=?|[=!~/]==?|&&|\|\||\.?and\.?|\.?or\.?|if|else))(?= )")
+_AFTER_OPERATOR = re.compile(
+    r"(?:,| (?:[-+*/?:=]|[<>]=?|[=!~/]==?|&&|\|\||\.?and\.?|\.?or\.?|if|else))(?= [^{])"
+)
 
 
 def harmless(text: str) -> str:
@@ -41,6 +43,7 @@ def fold(line: str, continuation: str, outside_brackets: str = "") -> list[str]:
             break
         fitting = [place for place in places if place < WIDTH - 3] or places[:1]
         late = [place for place in fitting if place > WIDTH // 2] or fitting[-1:]
+        late = [place for place in late if depths[min(place, WIDTH)] or not outside_brackets] or late
         place = min(reversed(late), key=lambda place: (depths[min(place, WIDTH)], line[place - 1] != ","))
         depth += sum((c in "([") - (c in ")]") for c in line[:place])
         lines.append(line[:place] + continuation + outside_brackets * (depth == 0))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection
 from dataclasses import replace
+from fractions import Fraction
 from itertools import count
 
 from symtrunc.errors import UnavailableError
@@ -30,10 +31,13 @@ from symtrunc.kernel.nodes import (
     apply,
     walk,
 )
+from symtrunc.kernel.work import iterates
 from symtrunc.targets.fills import Fills
 from symtrunc.targets.flow import assigned, drop_dead_stores, mentioned
+from symtrunc.targets.naming import named
 from symtrunc.targets.printer import last_value
 from symtrunc.targets.runtime import load
+from symtrunc.targets.tidy import tidy
 
 
 def literal(value: float) -> Expression:
@@ -48,7 +52,8 @@ def _is_literal(node: Expression) -> bool:
 
 def _needs_guard(node: Expression) -> bool:
     return any(
-        isinstance(part, Call) or (isinstance(part, Element) and not isinstance(part.index, Number))
+        (isinstance(part, Call) and iterates(part.function))
+        or (isinstance(part, Element) and not isinstance(part.index, Number))
         for part in walk([node])
     )
 
@@ -65,6 +70,7 @@ class Rewriter:
         self.fills = {operator: fill.function() for operator, fill in fills.items()}
         self.eager = eager
         self.done: dict[Function, Function] = {}
+        self.tables: dict[tuple[Fraction, ...], Table] = {}  # equal values make one table, whatever its name
 
     def call(self, call: Call) -> Call:
         """Return the same call of the rewritten function."""
@@ -75,7 +81,8 @@ class Rewriter:
                 "Run it with shape.lambdify() or `symtrunc run`."
             )
         if old not in self.done:
-            body, _ = drop_dead_stores(_Body(self, old).block(old.body))
+            readable = named(tidy(replace(old, body=drop_dead_stores(old.body)[0])))
+            body, _ = drop_dead_stores(_Body(self, old).block(readable.body))
             used = set(mentioned(body))
             name = f"compute_{old.name}" if old.name in self.public else old.name
             parameters = tuple(parameter for parameter in old.parameters if parameter in used)
@@ -142,6 +149,8 @@ class _Body:
         index = self.expression(node.index, out)
         if self.rewriter.eager and self.seems_astray(index, node.array):
             index = self.held("place", index, out)
+        if isinstance(node.array, Table):
+            return Element(self.rewriter.tables.setdefault(node.array.values, node.array), index)
         return Element(node.array, index)
 
     def seems_astray(self, index: Expression, array: Array | Table) -> bool:

@@ -35,13 +35,17 @@ class ScopedTarget(Target):
             new = [
                 v
                 for v in mentions[i]
-                if isinstance(v, Variable) and v not in self.declared and v not in counters
+                if isinstance(v, Variable)
+                and v not in self.declared
+                and v not in counters
+                and self.is_named(v)
             ]
             if isinstance(statement, If | Loop):  # what lives inside it alone is declared there
                 new = [variable for variable in new if variable in unset or last_use[variable] > i]
             self.declared.update(new)
-            if isinstance(statement, Assign) and tuple(new) == statement.targets and unset.isdisjoint(new):
-                lines += self.initialise(statement, [variable in mutable for variable in new])
+            fresh = isinstance(statement, Assign) and new == list(filter(self.is_named, statement.targets))
+            if isinstance(statement, Assign) and fresh and unset.isdisjoint(new):
+                lines += self.initialise(statement, [target in mutable for target in statement.targets])
                 continue
             for variable in new:
                 lines += self.declare(variable, variable in unset or variable in mutable, variable in unset)

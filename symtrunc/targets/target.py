@@ -11,17 +11,22 @@ from symtrunc.kernel.nodes import (
     Assign,
     Block,
     Call,
+    Element,
+    Expression,
     Function,
     If,
     Loop,
+    Number,
     Operation,
     Return,
+    Statement,
     Variable,
     integer,
 )
 from symtrunc.targets import layout
 from symtrunc.targets.fills import Fills
-from symtrunc.targets.interface import OUTCOMES, Entry, Interface
+from symtrunc.targets.flow import is_discard
+from symtrunc.targets.interface import OUTCOME, OUTCOMES, Entry, Interface
 from symtrunc.targets.names import Names, identifier
 from symtrunc.targets.printer import Binding, Printer, Text, last_value
 from symtrunc.targets.rewrite import Rewriter
@@ -47,6 +52,8 @@ class Target(Printer):
     continuation: ClassVar[tuple[str, str]] = ("", "")  # as `layout.fold` takes them
     member: ClassVar[str]  # a field of the state, inside a public function
     fills: ClassVar[Fills] = {}
+    compound: ClassVar[str] = ""  # the template of x += y, if the language has it
+    blank: ClassVar[str] = ""  # stands for a result that is not wanted, if anything does
     eager: ClassVar[bool] = False  # it has no conditional expression
     # Operations that are neither a call nor an infix; their operands are printed as atoms.
     forms: ClassVar[Mapping[str, tuple[str, Binding]]] = {}
@@ -72,6 +79,10 @@ class Target(Printer):
 
     def public(self, name: str) -> str:
         return name
+
+    @abstractmethod
+    def outcome(self, name: str) -> str:
+        """Return the literal for one of `OUTCOMES`."""
 
     @abstractmethod
     def usage(self) -> list[str]:
@@ -128,6 +139,12 @@ class Target(Printer):
     def first_values(self) -> list[tuple[str, str]]:
         return [(self.field(field), self.text(value)) for field, value in self.interface.fields.items()]
 
+    def is_named(self, target: Variable | Element) -> bool:
+        return not (self.blank and is_discard(target))
+
+    def target(self, target: Variable | Element) -> str:
+        return self.text(target) if self.is_named(target) else self.blank
+
     def storing(self, entry: Entry) -> Assign:
         return Assign(tuple(self.interface.fields)[: entry.size], entry.call)
 
@@ -147,6 +164,18 @@ class Target(Printer):
                 return self.is_last(statement, last.then) or self.is_last(statement, last.otherwise)
             return last is statement
         return False
+
+    def statement(self, statement: Statement) -> list[str]:
+        match statement:
+            case Assign((target,), Operation("+" | "-" | "*" | "/" as sign, (first, second)) as value):
+                if self.compound and first == target and not self.callee(value):
+                    return [self.compound.format(self.text(target), sign, self.text(second))]
+        return super().statement(statement)
+
+    def expression(self, node: Expression) -> Text:
+        if isinstance(node, Number) and node.type == OUTCOME:
+            return self.outcome(list(OUTCOMES)[int(node.value)]), Binding.ATOM
+        return super().expression(node)
 
     def operation(self, node: Operation) -> Text:
         form = self.forms.get(f"{node.operands[0].type} {node.operator}", self.forms.get(node.operator))

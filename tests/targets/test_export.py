@@ -53,7 +53,7 @@ def test_the_self_test_passes_and_notices_a_wrong_formula(language, tmp_path):
     target = TARGETS[language](interface(tested=True))
     source = target.source()
     assert passes_its_self_test(target, source, tmp_path)
-    wrong = re.sub(r"\bn \* (?=(_|rule_|Math\.)?max)", "(n + n) * ", source)
+    wrong = re.sub(r"(log_?[lL]r0 (?:=|<-) )n \* ", r"\1(n + n) * ", source)
     assert wrong != source
     assert not passes_its_self_test(target, wrong, tmp_path)
 

@@ -10,8 +10,9 @@ from symtrunc.kernel import nodes
 from symtrunc.kernel.nodes import Array, Assign, Call, Function, Loop, Return, Table, Variable
 from symtrunc.targets import fills
 from symtrunc.targets.flow import mentioned
-from symtrunc.targets.interface import OUTCOMES, Entry, Vector
+from symtrunc.targets.interface import OUTCOME, OUTCOMES, Entry, Vector
 from symtrunc.targets.names import identifier
+from symtrunc.targets.naming import result_names
 from symtrunc.targets.printer import Binding
 from symtrunc.targets.scopes import ScopedTarget
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, separated, words
@@ -35,6 +36,7 @@ class C(ScopedTarget):
     suffix = ".c"
     marker = "//"
     member = "state->{}"
+    compound = "{} {}= {};"
     reserved = words(
         """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
         char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr
@@ -68,7 +70,7 @@ class C(ScopedTarget):
         "int max": ("{0} > {1} ? {0} : {1}", Binding.SELECT),
         "isinf": ("isinf({}) != 0", Binding.COMPARISON),
     }
-    fills = fills.NAN_AWARE
+    fills: ClassVar[fills.Fills] = {**fills.NAN_AWARE, "log1p": fills.log_one_plus}  # glibc's log1p is slow
 
     @classmethod
     def file_name(cls, wish: str) -> str:
@@ -84,6 +86,9 @@ class C(ScopedTarget):
 
     def outcome(self, name: str) -> str:
         return self.public(name).upper()
+
+    def type(self, kind: nodes.Type) -> str:
+        return self.public("decision") if kind == OUTCOME else TYPES[kind]
 
     def instructions(self) -> list[str]:
         return ["Include this file, or compile it on its own, as C99 or C++. Link with -lm."]
@@ -170,13 +175,10 @@ class C(ScopedTarget):
                 name, items = self.name(argument), (argument,)
                 parameters.append(f"double {name}")
             body += [f"(void){name};"] * set(items).isdisjoint(used)
-        kind = TYPES[entry.call.type]
+        kind = self.type(entry.call.type)
         if entry.role == "update":
             kind = "void"
             body += self.assign(self.storing(entry))
-        elif entry.role == "decide":
-            kind = self.public("decision")
-            body.append(f"return ({kind}){self.text(entry.call)};")
         elif entry.size > 1:
             kind, out = "void", "log_lr" if entry.method == "log_lr" else "result"
             parameters.append(f"double *{out}")
@@ -190,11 +192,11 @@ class C(ScopedTarget):
         return [f"static const double {self.name(table)}[{len(table.values)}] = {{{values}}};"]
 
     def outputs(self) -> list[str]:
-        return [self.locals.name(i, f"out{i}") for i in range(len(self.function.results))]
+        return [self.locals.name(i, f"{name}_out") for i, name in enumerate(result_names(self.function))]
 
     def define(self, function: Function) -> list[str]:
         parameters = [f"{TYPES[p.type]} {self.name(p)}" for p in function.parameters]
-        kind = TYPES[function.results[0]]
+        kind = self.type(function.results[0])
         if len(function.results) > 1:
             kind = "void"
             parameters += [
@@ -210,11 +212,11 @@ class C(ScopedTarget):
         ]
 
     def declare(self, variable: Variable, mutable: bool, preset: bool) -> list[str]:
-        return [f"{TYPES[variable.type]} {self.name(variable)}{' = 0' * preset};"]
+        return [f"{self.type(variable.type)} {self.name(variable)}{' = 0' * preset};"]
 
     def initialise(self, statement: Assign, mutable: list[bool]) -> list[str]:
         if len(mutable) == 1:
-            kind = TYPES[statement.value.type]
+            kind = self.type(statement.value.type)
             return [f"{'const ' * (not mutable[0])}{kind} {self.assign(statement)[0]}"]
         groups = {kind: [t for t in statement.targets if t.type == kind] for kind in TYPES}
         lines = [f"{TYPES[kind]} {self.listed(group)};" for kind, group in groups.items() if group]

@@ -24,12 +24,13 @@ from symtrunc.kernel.nodes import (
 )
 from symtrunc.targets import fills
 from symtrunc.targets.flow import assigned, mentioned, read_unset
-from symtrunc.targets.interface import OUTCOMES, Entry
+from symtrunc.targets.interface import OUTCOME, OUTCOMES, Entry
 from symtrunc.targets.names import Names
+from symtrunc.targets.naming import result_names
 from symtrunc.targets.printer import Binding, Text, last_value
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separated, words
 
-TYPES = {"real": "real(dp)", "int": "integer", "bool": "logical"}
+TYPES = {"real": "real(dp)", "int": "integer", "bool": "logical", OUTCOME: "integer"}
 # Variables, not parameters: compilers refuse to fold arithmetic on these values.
 SPECIAL = {"inf": "int(z'7FF0000000000000', int64)", "nan": "int(z'7FF8000000000000', int64)"}
 # A variable may take one of these names, but a procedure that does draws a warning.
@@ -92,6 +93,9 @@ class Fortran(Target):
 
     def public(self, name: str) -> str:
         return f"{self.title}_{name}"
+
+    def outcome(self, name: str) -> str:
+        return self.public(name)
 
     def styled(self, word: str, thing: Function | Table | Variable | Array) -> str:
         return f"own_{word}" if isinstance(thing, Function) and word.lower() in INTRINSICS else word
@@ -227,7 +231,8 @@ class Fortran(Target):
 
     def outputs(self) -> list[Variable]:
         results = self.function.results
-        return [Variable(f"out{i + 1}#result", kind) for i, kind in enumerate(results) if len(results) > 1]
+        names = result_names(self.function) if len(results) > 1 else []
+        return [Variable(f"{name}_out#result {i}", results[i]) for i, name in enumerate(names)]
 
     def define(self, function: Function) -> list[str]:
         outputs, changed = self.outputs(), assigned(function.body)
@@ -255,9 +260,8 @@ class Fortran(Target):
     def operation(self, node: Operation) -> Text:
         match node:
             case Operation("pow", (base, Number(exponent))) if exponent.denominator == 1:
-                return self.infix(
-                    "pow", [base, nodes.integer(int(exponent))]
-                )  # so that the base may be negative
+                # With an integer exponent the base may be negative.
+                return self.infix("pow", [base, nodes.integer(int(exponent))])
         return super().operation(node)
 
     def chains(self, binding: Binding, left: Expression) -> bool:

@@ -9,26 +9,27 @@ from typing import ClassVar
 from symtrunc.kernel import nodes
 from symtrunc.kernel.nodes import Array, Assign, Expression, Function, Loop, Return, Table, Variable
 from symtrunc.targets import fills
-from symtrunc.targets.interface import COSTS, OUTCOMES, Entry
+from symtrunc.targets.interface import COSTS, Entry
 from symtrunc.targets.printer import Binding
 from symtrunc.targets.scopes import ScopedTarget
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, separated, words
 
 
 def camel(name: str) -> str:
-    return re.sub("_([a-z0-9])", lambda match: match[1].upper(), name)
+    return re.sub(r"_([a-z]|(?<!\d_)\d)", lambda match: match[1].upper(), name)
 
 
 class JavaScript(ScopedTarget):
     suffix = ".mjs"
     marker = "//"
     member = "this.{}"
+    compound = "{} {}= {};"
     indentation = "  "
     reserved = words(
         """arguments await break case catch class const constructor continue debugger default delete do else
         enum eval export extends false finally for function if implements import in instanceof interface let
         new null package private protected public return static super switch this throw true try typeof
-        undefined var void while with yield Float64Array Infinity Math NaN Number OUTCOMES State logLr"""
+        undefined var void while with yield Float64Array Infinity Math NaN Number State logLr"""
     )
     spelling: ClassVar[Mapping[str, str]] = {
         "and": "&&",
@@ -57,6 +58,9 @@ class JavaScript(ScopedTarget):
     def public(self, name: str) -> str:
         return camel(name)
 
+    def outcome(self, name: str) -> str:
+        return f'"{name}"'
+
     def styled(self, word: str, thing: Function | Table | Variable | Array) -> str:
         return word.upper() if isinstance(thing, Table) else camel(word)
 
@@ -84,19 +88,21 @@ class JavaScript(ScopedTarget):
         report = 'm => console.log(m.selfTest(), "checks failed")'
         return f"""node -e 'import("./{self.title}.mjs").then({report})'"""
 
+    def doc(self, text: str) -> list[str]:
+        lines = self.comment(text.replace("*/", "* /"), " *")
+        return [f"/*{lines[0][1:]} */"] if len(lines) == 1 and len(lines[0]) < 92 else ["/**", *lines, " */"]
+
     def file(self, header: list[str]) -> list[str]:
         signature = f"constructor({', '.join(self.constants())}) {{"
         values = [f"this.{field} = {value};" for field, value in self.first_values()]
         methods = [
-            [*self.comment(INIT_COMMENT), signature, *self.indent(values), "}"],
+            [*self.doc(INIT_COMMENT), signature, *self.indent(values), "}"],
             *(self.entry(entry) for entry in self.entries if entry.role != "plain"),
         ]
-        outcomes = ", ".join(f'"{name}"' for name in OUTCOMES)
         return separated(
             [
                 self.commented(header),
-                [f"const OUTCOMES = [{outcomes}];"],
-                [*self.comment(STATE_COMMENT), "export class State {", *self.indent(separated(methods)), "}"],
+                [*self.doc(STATE_COMMENT), "export class State {", *self.indent(separated(methods)), "}"],
                 *(self.entry(entry) for entry in self.entries if entry.role == "plain"),
                 *map(self.table, self.tables),
                 *self.definitions(),
@@ -110,9 +116,8 @@ class JavaScript(ScopedTarget):
             body = self.assign(self.storing(entry))
         elif entry.role == "decide":
             parameters[-1] += f" = {self.name(COSTS[0])}"
-            body = [f"return OUTCOMES[{self.text(entry.call)}];"]
         name = f"export function {camel(entry.name)}" if entry.role == "plain" else camel(entry.method)
-        return [*self.comment(entry.comment), f"{name}({', '.join(parameters)}) {{", *self.indent(body), "}"]
+        return [*self.doc(entry.comment), f"{name}({', '.join(parameters)}) {{", *self.indent(body), "}"]
 
     def table(self, table: Table) -> list[str]:
         return [f"const {self.name(table)} = [{', '.join(map(self.number, table.values))}];"]

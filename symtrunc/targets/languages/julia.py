@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import ClassVar
 
 from symtrunc.kernel import nodes
-from symtrunc.kernel.nodes import Array, Assign, Element, Function, Loop, Return, Table, Variable
-from symtrunc.targets import fills
-from symtrunc.targets.flow import is_discard
-from symtrunc.targets.interface import COSTS, OUTCOMES, Entry
+from symtrunc.kernel.nodes import Array, Assign, Function, Loop, Return, Table, Variable
+from symtrunc.targets import fills, layout
+from symtrunc.targets.interface import COSTS, Entry
 from symtrunc.targets.printer import Binding
 from symtrunc.targets.scopes import ScopedTarget
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, separated, words
@@ -19,6 +19,8 @@ class Julia(ScopedTarget):
     suffix = ".jl"
     marker = "#"
     member = "state.{}"
+    blank = "_"
+    compound = "{} {}= {}"
     first_index = 1
     branches = ("if {}", "elseif {}", "else")
     end_if = ("end",)
@@ -26,7 +28,7 @@ class Julia(ScopedTarget):
         """abstract baremodule begin break catch ccall cglobal const continue do else elseif end eval export
         false finally for function global if import in include isa let local macro module mutable new outer
         primitive public quote return struct true try type using where while Base Core Float64 Inf Int Main
-        NaN OUTCOMES Real State eps pi state trunc zeros"""
+        NaN Real State eps pi state trunc zeros"""
     )
     spelling: ClassVar[Mapping[str, str]] = {
         "and": "&&",
@@ -48,6 +50,9 @@ class Julia(ScopedTarget):
         "cos": fills.real_cos,
         "tan": fills.real_tan,
     }
+
+    def outcome(self, name: str) -> str:
+        return f":{name}"
 
     def styled(self, word: str, thing: Function | Table | Variable | Array) -> str:
         return word.upper() if isinstance(thing, Table) else word
@@ -77,6 +82,10 @@ class Julia(ScopedTarget):
         report = f'println({self.module()}.self_test(), " checks failed")'
         return f"""julia -e 'include("{self.title}.jl"); {report}'"""
 
+    def doc(self, text: str) -> list[str]:
+        lines = [re.sub(r'[\\$"]', r"\\\g<0>", line) for line in layout.paragraph(text)]
+        return [f'"{lines[0]}"'] if len(lines) == 1 else ['"""', *lines, '"""']
+
     def file(self, header: list[str]) -> list[str]:
         fields = [f"{self.field(field)}::Float64" for field in self.interface.fields]
         signature = f"State({', '.join(f'{name}::Real' for name in self.constants())})"
@@ -86,8 +95,7 @@ class Julia(ScopedTarget):
             [
                 self.commented(header),
                 [f"module {self.module()}"],
-                [f"const OUTCOMES = ({', '.join(f':{name}' for name in OUTCOMES)})"],
-                [*self.comment(STATE_COMMENT), "mutable struct State", *self.indent(body), "end"],
+                [*self.doc(STATE_COMMENT), "mutable struct State", *self.indent(body), "end"],
                 *map(self.entry, self.entries),
                 *map(self.table, self.tables),
                 *self.definitions(),
@@ -104,10 +112,8 @@ class Julia(ScopedTarget):
         name, body = entry.method, [f"return {self.text(entry.call)}"]
         if entry.role == "update":
             name, body = "update!", [*self.assign(self.storing(entry)), "return state"]
-        elif entry.role == "decide":
-            body = [f"return OUTCOMES[{self.text(entry.call)} + 1]"]
         return [
-            *self.comment(entry.comment),
+            *self.doc(entry.comment),
             f"function {name}({', '.join(parameters)})",
             *self.indent(body),
             "end",
@@ -131,9 +137,6 @@ class Julia(ScopedTarget):
 
     def initialise(self, statement: Assign, mutable: list[bool]) -> list[str]:
         return self.assign(statement)
-
-    def target(self, target: Variable | Element) -> str:
-        return "_" if is_discard(target) else self.text(target)
 
     def assign(self, statement: Assign) -> list[str]:
         return [f"{', '.join(map(self.target, statement.targets))} = {self.text(statement.value)}"]

@@ -8,9 +8,9 @@ from typing import ClassVar
 from symtrunc.kernel import nodes
 from symtrunc.kernel.nodes import Assign, Element, Function, Loop, Return, Table, Variable, walk
 from symtrunc.targets import fills
-from symtrunc.targets.flow import is_discard
-from symtrunc.targets.interface import COSTS, OUTCOMES, Entry
+from symtrunc.targets.interface import COSTS, Entry
 from symtrunc.targets.names import Names
+from symtrunc.targets.naming import result_names
 from symtrunc.targets.printer import Binding
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separated, words
 
@@ -30,6 +30,7 @@ class Matlab(Target):
     marker = "%"
     continuation = (" ...", "")
     member = "state.{}"
+    blank = "~"
     eager = True
     first_index = 1
     subscript = "{}({})"
@@ -41,7 +42,7 @@ class Matlab(Target):
         endproperties endspmd endswitch endwhile enumeration events for function global if methods otherwise
         parfor persistent properties return spmd switch try until unwind_protect unwind_protect_cleanup
         while Inf NaN ans arrayfun assert cellfun decision double each_point eps false init isempty isscalar
-        nargin nargout numel outcomes pi size state struct test true varargin varargout zeros"""
+        nargin nargout numel pi size state strcmp struct test true varargin varargout zeros"""
     )
     spelling: ClassVar[Mapping[str, str]] = {
         "and": "&&",
@@ -58,9 +59,13 @@ class Matlab(Target):
     } | {"int": "fix", "%": "mod"}
     forms: ClassVar[Mapping[str, tuple[str, Binding]]] = {
         "float": ("{}", Binding.ATOM),
+        "outcome ==": ("strcmp({}, {})", Binding.ATOM),
         "//": ("floor({} / {})", Binding.ATOM),
     }
     fills: ClassVar[fills.Fills] = {**fills.NAN_AWARE, **fills.REAL_VALUED}
+
+    def outcome(self, name: str) -> str:
+        return f"'{name}'"
 
     def scope(self) -> Names:
         return Names(self.globals.taken, self.case_sensitive)  # a variable may not take its function's name
@@ -125,7 +130,7 @@ class Matlab(Target):
 
     def entry(self, entry: Entry) -> list[str]:
         parameters = self.open(entry.parameters)
-        listed, outputs = ", ".join(parameters), self.outputs(entry.size)
+        listed, outputs = ", ".join(parameters), self.outputs(entry.call.function, "")
         value = self.text(entry.call)
         if entry.role == "update":
             self.as_doubles(entry.parameters)
@@ -138,11 +143,7 @@ class Matlab(Target):
         elif entry.role == "decide":
             first, second = map(self.name, COSTS)
             outputs = ["decision"]
-            body = [
-                *("if nargin < 3", f"    {second} = {first};", "end"),
-                f"outcomes = {{{', '.join(map(repr, OUTCOMES))}}};",
-                f"decision = outcomes{{1 + {value}}};",
-            ]
+            body = ["if nargin < 3", f"    {second} = {first};", "end", f"decision = {value};"]
         elif entry.role == "plain" and parameters:
             direct = entry.call.arguments == entry.parameters
             handle = f"@{self.name(entry.call.function)}" if direct else f"@({listed}) {value}"
@@ -152,8 +153,11 @@ class Matlab(Target):
         parameters = ["state"] * (entry.role != "plain") + parameters
         return self.local(entry.comment, outputs, entry.name, parameters, self.indent(body))
 
-    def outputs(self, size: int) -> list[str]:
-        return [self.locals.name(i, f"out{i + 1}" if size > 1 else "out") for i in range(size)]
+    def outputs(self, function: Function, suffix: str = "_out") -> list[str]:
+        names = (
+            [name + suffix for name in result_names(function)] if len(function.results) > 1 else ["result"]
+        )
+        return [self.locals.name(i, name) for i, name in enumerate(names)]
 
     def table(self, table: Table) -> list[str]:
         return [f"{self.name(table)} = [{', '.join(map(self.number, table.values))}];"]
@@ -164,19 +168,17 @@ class Matlab(Target):
         head += [f"{self.name(array)} = zeros(1, {array.size});" for array in self.arrays]
         parameters = [self.name(parameter) for parameter in function.parameters]
         body = self.indent(head) + self.block(function.body)
-        return self.local(
-            function.comment, self.outputs(len(function.results)), self.name(function), parameters, body
-        )
+        return self.local(function.comment, self.outputs(function), self.name(function), parameters, body)
 
     def assign(self, statement: Assign) -> list[str]:
-        targets = ["~" if is_discard(target) else self.text(target) for target in statement.targets]
+        targets = list(map(self.target, statement.targets))
         return [f"{_bracketed(targets)} = {self.text(statement.value)};"]
 
     def loop(self, loop: Loop) -> list[str]:
         return [f"for {self.name(loop.counter)} = {self.colon_range(loop)}", *self.block(loop.body), "end"]
 
     def give(self, statement: Return) -> list[str]:
-        outputs = self.outputs(len(self.function.results))
+        outputs = self.outputs(self.function)
         pairs = zip(
             [_bracketed(outputs)] if self.forwarded(statement) else outputs, statement.values, strict=True
         )

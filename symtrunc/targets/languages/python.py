@@ -7,24 +7,16 @@ import re
 from collections.abc import Mapping
 from typing import ClassVar
 
-from symtrunc.kernel.nodes import (
-    Array,
-    Assign,
-    Function,
-    Return,
-    Table,
-    Variable,
-)
+from symtrunc.kernel.nodes import Array, Assign, Function, Return, Table, Variable
 from symtrunc.targets import ieee, layout
-from symtrunc.targets.flow import is_discard
-from symtrunc.targets.interface import COSTS, OUTCOMES, Entry
+from symtrunc.targets.interface import COSTS, Entry
 from symtrunc.targets.python import CheckedPythonPrinter
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separated, words
 
 HELPERS = dict(inspect.getmembers(ieee, inspect.isfunction))
 DOCSTRING_WIDTH = layout.WIDTH - 14
 BUILT_IN = words("abs float int max min")
-STATEMENT = re.compile(r"( +)(?:(return |if |elif )|([^=]+) = )(.+?)(:?)")
+STATEMENT = re.compile(r"( +)(?:(return |if |elif |[^=]+ [-+*/]= )|([^=]+) = )(.+?)(:?)")
 
 
 def _docstring(lines: list[str]) -> list[str]:
@@ -38,18 +30,23 @@ class Python(Target, CheckedPythonPrinter):
     marker = "#"
     continuation = ("", " \\")
     member = "self.{}"
-    reserved = CheckedPythonPrinter.reserved | words("OUTCOMES State self")
+    blank = "_"
+    compound = "{} {}= {}"
+    reserved = CheckedPythonPrinter.reserved | words("EPSILON State self")
     spelling: ClassVar[Mapping[str, str]] = {
         **CheckedPythonPrinter.spelling,
         "pi": "math.pi",
         "inf": "math.inf",
         "nan": "math.nan",
-        "epsilon": "math.ulp(1.0)",
+        "epsilon": "EPSILON",
     }
     calls: ClassVar[Mapping[str, str]] = {
         operator: name if name in BUILT_IN else f"_{name}" if name in HELPERS else f"math.{name}"
         for operator, name in CheckedPythonPrinter.calls.items()
     }
+
+    def outcome(self, name: str) -> str:
+        return f'"{name}"'
 
     def styled(self, word: str, thing: Function | Table | Variable | Array) -> str:
         if isinstance(thing, Variable | Array):
@@ -99,10 +96,8 @@ class Python(Target, CheckedPythonPrinter):
                 "raise SystemExit(failures > 0)",
             ]
             parts.append(['if __name__ == "__main__":', *self.indent(report)])
-        outcomes = ", ".join(f'"{name}"' for name in OUTCOMES)
-        return separated(
-            [[*_docstring(header), "", "import math", "", f"OUTCOMES = ({outcomes})"], *parts], gap=2
-        )
+        top = [*_docstring(header), "", "import math", "", "EPSILON = math.ulp(1.0)"]
+        return separated([top, *parts], gap=2)
 
     def as_floats(self, parameters: tuple[Variable, ...]) -> None:
         """Convert arguments where they are used: a float32 would set the precision of all that follows."""
@@ -115,7 +110,7 @@ class Python(Target, CheckedPythonPrinter):
             parameters[-1] += "=None"
             body = [
                 f"{second} = {first} if {second} is None else {second}",
-                f"return OUTCOMES[{self.text(entry.call)}]",
+                f"return {self.text(entry.call)}",
             ]
         else:
             self.as_floats(entry.parameters)
@@ -140,5 +135,4 @@ class Python(Target, CheckedPythonPrinter):
         return super().folded(f"{margin}{start}({value}){colon}")
 
     def assign(self, statement: Assign) -> list[str]:
-        targets = ["_" if is_discard(target) else self.text(target) for target in statement.targets]
-        return [f"{', '.join(targets)} = {self.text(statement.value)}"]
+        return [f"{', '.join(map(self.target, statement.targets))} = {self.text(statement.value)}"]

@@ -9,7 +9,7 @@ from symtrunc.kernel import nodes
 from symtrunc.kernel.nodes import Assign, Expression, Function, Loop, Number, Operation, Return, Table
 from symtrunc.targets import fills
 from symtrunc.targets.flow import is_discard
-from symtrunc.targets.interface import COSTS, OUTCOMES, Entry
+from symtrunc.targets.interface import COSTS, Entry
 from symtrunc.targets.printer import Binding, Text, last_value
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separated, words
 
@@ -32,7 +32,7 @@ class R(Target):
     reserved = words(
         """break else for function if in next repeat return while FALSE Inf NA NA_character_ NA_complex_
         NA_integer_ NA_real_ NaN NULL TRUE c drop each_point init isTRUE lapply list local matrix numeric
-        outcomes pi results state stopifnot suppressWarnings unlist length lengths"""
+        pi results state stopifnot suppressWarnings unlist length lengths"""
     )
     spelling: ClassVar[Mapping[str, str]] = {
         "and": "&&",
@@ -59,6 +59,9 @@ class R(Target):
         "%": ("{} %% {}", Binding.PRODUCT),
     }
     fills: ClassVar[fills.Fills] = {"pow": fills.real_pow}
+
+    def outcome(self, name: str) -> str:
+        return f'"{name}"'
 
     def literal(self, value: float) -> str:
         return super().literal(value).removesuffix(".0")
@@ -89,10 +92,8 @@ class R(Target):
     def file(self, header: list[str]) -> list[str]:
         parameters = self.constants()
         values = ", ".join(f"{field} = {value}" for field, value in self.first_values())
-        outcomes = ", ".join(f'"{name}"' for name in OUTCOMES)
         names = ["init", *(entry.name for entry in self.entries)]
         body = [
-            [f"outcomes <- c({outcomes})"],
             self.closure(
                 f"{STATE_COMMENT} {INIT_COMMENT}", "init", parameters, self.indent([f"list({values})"])
             ),
@@ -117,22 +118,18 @@ class R(Target):
 
     def entry(self, entry: Entry) -> list[str]:
         parameters, call = self.open(entry.parameters), entry.call
-        quietly = f"suppressWarnings({self.text(call)})"  # R warns wherever it makes a NaN
-        body = [quietly]
+        body = [f"suppressWarnings({self.text(call)})"]  # R warns wherever it makes a NaN
         if entry.role == "update":
             self.locals.given.update({p: f"as.numeric({self.name(p)})" for p in entry.parameters})
             body = [f"state[1:{entry.size}] <- suppressWarnings({self.text(call)})", "state"]
-        elif entry.role == "decide":
-            body = [f"outcomes[{quietly} + 1]"]
         elif entry.role == "plain" and parameters:
             listed = ", ".join(parameters)
             direct = call.arguments == entry.parameters
             closure = self.name(call.function) if direct else f"function({listed}) {self.text(call)}"
             body = [f"each_point({closure}, {entry.size}, {listed})"]
         if entry.role != "plain":
-            body = [f"stopifnot({', '.join(f'length({p}) == 1' for p in parameters)})"] * bool(
-                parameters
-            ) + body
+            if parameters:
+                body.insert(0, f"stopifnot({', '.join(f'length({p}) == 1' for p in parameters)})")
             if entry.role == "decide":
                 parameters[-1] += f" = {self.name(COSTS[0])}"
             parameters.insert(0, "state")

@@ -24,13 +24,22 @@ from symtrunc.kernel.nodes import (
 )
 from symtrunc.targets import fills
 from symtrunc.targets.flow import assigned, is_discard, mentioned
-from symtrunc.targets.interface import OUTCOMES, Entry
+from symtrunc.targets.interface import OUTCOME, OUTCOMES, Entry
 from symtrunc.targets.printer import Binding, Text, shifted
 from symtrunc.targets.scopes import ScopedTarget
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, separated, words
 
-TYPES = {"real": "f64", "int": "i32", "bool": "bool"}
-ZEROS = {"real": "0.0", "int": "0", "bool": "false"}
+TYPES = {"real": "f64", "int": "i32", "bool": "bool", OUTCOME: "Decision"}
+ALLOWED = """// A program need not use every public function.
+#![allow(dead_code)]
+// `!(a < b)` is meant, as it holds for NaN. The rest comes of following the formulas case by case.
+#![allow(clippy::neg_cmp_op_on_partial_ord, clippy::approx_constant, clippy::too_many_arguments)]
+#![allow(clippy::if_same_then_else, clippy::needless_late_init)]"""
+DEFAULT = """impl Default for State {
+    fn default() -> Self {
+        Self::new()
+    }
+}"""
 METHODS = {name: name for name in nodes.PRIMITIVES} | {
     "log": "ln",
     "log1p": "ln_1p",
@@ -47,10 +56,6 @@ def _tuple(items: Iterable[str]) -> str:
     return f"({', '.join([first, *others])})" if others else first
 
 
-def _variant(outcome: str) -> str:
-    return outcome.title().replace("_", "")
-
-
 def _has_type(node: Expression) -> bool:
     """Say whether Rust knows the type of an expression from the expression alone."""
     match node:
@@ -60,13 +65,15 @@ def _has_type(node: Expression) -> bool:
             )
         case Select(_, then, otherwise):
             return _has_type(then) or _has_type(otherwise)
-    return not isinstance(node, Number) or node.type == "bool"
+    return not isinstance(node, Number) or node.type in ("bool", OUTCOME)
 
 
 class Rust(ScopedTarget):
     suffix = ".rs"
     marker = "//"
     member = "self.{}"
+    blank = "_"
+    compound = "{} {}= {};"
     reserved = words(
         """abstract as async await become box break const continue crate do dyn else enum extern false final
         fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static
@@ -93,6 +100,9 @@ class Rust(ScopedTarget):
     @classmethod
     def file_name(cls, wish: str) -> str:
         return super().file_name(wish).lower()
+
+    def outcome(self, name: str) -> str:
+        return f"Decision::{name.title()}"
 
     def styled(self, word: str, thing: Function | Table | Variable | Array) -> str:
         return word.upper() if isinstance(thing, Table) else word.lower()
@@ -124,16 +134,14 @@ class Rust(ScopedTarget):
         return self.comment(text, "///")
 
     def file(self, header: list[str]) -> list[str]:
-        variants = [
-            line for name, text in OUTCOMES.items() for line in (*self.doc(text), f"{_variant(name)},")
-        ]
+        variants = [line for name, text in OUTCOMES.items() for line in (*self.doc(text), f"{name.title()},")]
         fields = [f"{self.field(field)}: f64," for field in self.interface.fields]
         methods = [self.new(), *(self.entry(entry) for entry in self.entries if entry.role != "plain")]
         test = ["#[test]", "fn agrees_with_mpmath() {", "    assert_eq!(self_test(), 0);", "}"]
         return separated(
             [
                 self.commented(header),
-                ["#![allow(dead_code)] // a program need not use every public function"],
+                ALLOWED.splitlines(),
                 [
                     "#[derive(Clone, Copy, Debug, PartialEq, Eq)]",
                     "pub enum Decision {",
@@ -148,6 +156,7 @@ class Rust(ScopedTarget):
                     "}",
                 ],
                 ["impl State {", *self.indent(separated(methods)), "}"],
+                [] if self.interface.constants else DEFAULT.splitlines(),
                 *(self.entry(entry) for entry in self.entries if entry.role == "plain"),
                 *map(self.table, self.tables),
                 *self.definitions(),
@@ -171,12 +180,6 @@ class Rust(ScopedTarget):
         body = [self.text(entry.call)]
         if entry.role == "update":
             result, body = "", self.assign(self.storing(entry))
-        elif entry.role == "decide":
-            codes = [*map(str, range(len(OUTCOMES) - 1)), "_"]
-            arms = [
-                f"{code} => Decision::{_variant(name)}," for code, name in zip(codes, OUTCOMES, strict=True)
-            ]
-            result, body = " -> Decision", [f"match {body[0]} {{", *self.indent(arms), "}"]
         receiver = {"plain": [], "update": ["&mut self"]}.get(entry.role, ["&self"])
         signature = f"pub fn {entry.method}({', '.join([*receiver, *parameters])}){result} {{"
         return [*self.doc(entry.comment), signature, *self.indent(body), "}"]
@@ -215,6 +218,8 @@ class Rust(ScopedTarget):
         return f"if {self.text(node.condition)} {{ {self.text(node.then)} }} else {otherwise}", Binding.SELECT
 
     def operation(self, node: Operation) -> Text:
+        if node == nodes.apply("neg", nodes.INF):
+            return "f64::NEG_INFINITY", Binding.ATOM
         if node.operator not in METHODS:
             return super().operation(node)
         receiver, *others = node.operands
@@ -228,13 +233,8 @@ class Rust(ScopedTarget):
             Binding.ATOM,
         )
 
-    def target(self, target: Variable | Element) -> str:
-        return "_" if is_discard(target) else self.text(target)
-
     def declare(self, variable: Variable, mutable: bool, preset: bool) -> list[str]:
-        if is_discard(variable):
-            return []
-        value = f" = {ZEROS[variable.type]}" * preset
+        value = f" = {self.text(nodes.zero(variable.type))}" * preset
         return [f"let {'mut ' * mutable}{self.name(variable)}: {TYPES[variable.type]}{value};"]
 
     def initialise(self, statement: Assign, mutable: list[bool]) -> list[str]:
