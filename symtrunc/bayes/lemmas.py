@@ -58,7 +58,11 @@ class MajorityVote:
 
 def _log_ratio(alpha: float) -> float:
     """log(4α(1 − α)), in full near α = 1/2 and near 0."""
-    return math.log1p(-((1 - 2 * alpha) ** 2)) if alpha > 1 / 4 else math.log(4 * max(alpha, 1e-300) * (1 - alpha))
+    return (
+        math.log1p(-((1 - 2 * alpha) ** 2))
+        if alpha > 1 / 4
+        else math.log(4 * max(alpha, 1e-300) * (1 - alpha))
+    )
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,9 @@ class Canonical:
         setting, family = self.setting, self.setting.family
         keys = zip(self.theta, setting.theta, strict=True)
         whole = {theta for theta, key in keys if is_whole(key, family.integers, Facts())}
-        return log_total(self.carrier + self._tilt, family.observation, self._region, family.integers | whole, Facts())
+        return log_total(
+            self.carrier + self._tilt, family.observation, self._region, family.integers | whole, Facts()
+        )
 
     @property
     def b(self) -> Expr:

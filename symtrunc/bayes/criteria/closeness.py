@@ -12,33 +12,34 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.bayes.criteria.canonical import Canonical
 from symtrunc.bayes.criteria.compact import JUMPS, interior
-from symtrunc.bayes.criteria.paths import FAR, Path, T, final_sign, holds_finally
+from symtrunc.bayes.criteria.limits import (
+    CONTINUOUS,
+    FAR,
+    SMALL,
+    T,
+    far_value,
+    final_sign,
+    limit,
+    tends_to_zero,
+)
+from symtrunc.bayes.criteria.paths import Path, holds_finally
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.normaliser.conditions import defined
 from symtrunc.derivation.normaliser.region import Range, is_solvable, ranges
 from symtrunc.model.conditions import pieces
-from symtrunc.model.points import value_at
 from symtrunc.symbolic.facts import Facts
 
 _MAX_PROOFS = 4
-_CONTINUOUS = (sp.log, sp.exp, sp.Abs, sp.sin, sp.cos)
-_SMALL, _SHARE = sp.Dummy("s", positive=True), sp.Dummy("u", real=True)
+_SHARE = sp.Dummy("u", real=True)
 
 
 def _seems_to_vanish(expression: Expr) -> bool:
-    far = value_at(expression, FAR)
+    far = far_value(expression)
     return far is not None and bool(abs(far) < 1e-6)
 
 
 def _holds(condition: Boolean, path: Path) -> bool:
     return any(holds_finally(piece, path) for piece in pieces(condition))
-
-
-def _at_the_end(expression: Expr) -> Expr:
-    """The limit of a rational function of t. Anything else gives NaN."""
-    if not expression.is_rational_function(T):
-        return sp.nan
-    return sp.cancel(expression.xreplace({T: 1 / _SMALL})).xreplace({_SMALL: sp.S.Zero})
 
 
 def _split_log(inner: Expr) -> Expr:
@@ -48,13 +49,17 @@ def _split_log(inner: Expr) -> Expr:
 
 def _uniform_limit(expression: Expr) -> Expr:
     """The limit, less a term free of u, if it is continuous in u and 1/t for 0 ≤ u ≤ 1, 1/t = 0. Else NaN."""
-    near = expression.xreplace({T: 1 / _SMALL}).replace(sp.log, _split_log)
+    near = expression.xreplace({T: 1 / SMALL}).replace(sp.log, _split_log)
     varying = sp.expand(near, log=False).as_independent(_SHARE, as_Add=True)[1]
-    if near.has(sp.zoo, sp.nan) or not all(isinstance(f, _CONTINUOUS) for f in varying.atoms(sp.Function)):
+    if (
+        near.has(sp.zoo, sp.nan)
+        or not all(isinstance(f, CONTINUOUS) for f in varying.atoms(sp.Function))
+        or varying.has(sp.loggamma)
+    ):
         return sp.nan
     free = sp.Dummy(real=True)  # SymPy takes it for granted that a positive symbol is not 0
-    needs = defined(varying.xreplace({_SMALL: free})).xreplace({free: sp.S.Zero})
-    return varying.xreplace({_SMALL: sp.S.Zero}) if Facts(_SHARE >= 0, _SHARE <= 1).implies(needs) else sp.nan
+    needs = defined(varying.xreplace({SMALL: free})).xreplace({free: sp.S.Zero})
+    return varying.xreplace({SMALL: sp.S.Zero}) if Facts(_SHARE >= 0, _SHARE <= 1).implies(needs) else sp.nan
 
 
 class Closeness:
@@ -71,7 +76,7 @@ class Closeness:
         if not all(_seems_to_vanish(first[symbol] - second[symbol]) for symbol in first):
             return False
         setting, family = self._setting, self._setting.family
-        end, other = ({symbol: _at_the_end(value) for symbol, value in path.items()} for path in (first, second))
+        end, other = ({symbol: limit(value) for symbol, value in path.items()} for path in (first, second))
         keys = sp.Tuple(*setting.theta, *setting.eta)
         counted = not family.integers.isdisjoint(family.observation)
         return (
@@ -102,7 +107,8 @@ class Closeness:
         """The Hellinger affinity of two laws is exp(b(least θ, mean η) − mean b)."""
         canonical, setting = self._canonical, self._setting
         thetas, etas = (
-            [(key.xreplace(first), key.xreplace(second)) for key in keys] for keys in (setting.theta, setting.eta)
+            [(key.xreplace(first), key.xreplace(second)) for key in keys]
+            for keys in (setting.theta, setting.eta)
         )
         signs = [final_sign(one - other) for one, other in thetas]
         if None in signs:
@@ -113,7 +119,7 @@ class Closeness:
             return False
         b = canonical.declared(canonical.b)
         affinity = canonical.b.xreplace(between) - (b.xreplace(first) + b.xreplace(second)) / 2
-        return self._proves([affinity], lambda: bool(sp.limit(affinity, T, sp.oo) == 0))
+        return self._proves([affinity], lambda: tends_to_zero(affinity))
 
     @cached_property
     def _span(self) -> Range | None:
@@ -129,18 +135,28 @@ class Closeness:
         """The likelihood ratio tends to a constant, uniformly, and the supports differ by ever less mass."""
         x, canonical = self._setting.family.observation[0], self._canonical
         (lower, upper), ends = ((span.lower.xreplace(p), span.upper.xreplace(p)) for p in (first, second))
-        slips = [(end - own) / (upper - lower) for end, own in zip(ends, (lower, upper), strict=True) if end != own]
+        slips = [
+            (end - own) / (upper - lower) for end, own in zip(ends, (lower, upper), strict=True) if end != own
+        ]
         if slips and x in self._setting.family.integers:
             return False
-        across = {x: lower + _SHARE * (upper - lower)}
+        across, shares = {x: lower + _SHARE * (upper - lower)}, (sp.S.Half, sp.S.One)
         ratio = (canonical.tilt.xreplace(first) - canonical.tilt.xreplace(second)).xreplace(across)
-        changes = [ratio.xreplace({_SHARE: u}) - ratio.xreplace({_SHARE: sp.S.Zero}) for u in (sp.S.Half, sp.S.One)]
-        heights = [(canonical.carrier + canonical.tilt.xreplace(path)).xreplace(across) for path in (first, second)]
+        changes = [ratio.xreplace({_SHARE: u}) - ratio.xreplace({_SHARE: sp.S.Zero}) for u in shares]
+        heights = [
+            (canonical.carrier + canonical.tilt.xreplace(path)).xreplace(across) for path in (first, second)
+        ]
+        if slips:  # the densities must stay bounded
+            changes += [
+                (heights[0].xreplace({_SHARE: u}) - heights[0].xreplace({_SHARE: 0})) / 10**12 for u in shares
+            ]
         return self._proves(
             slips + changes,
-            lambda: all(_at_the_end(slip) == 0 for slip in slips)
-            and _uniform_limit(ratio) == 0
-            and not (slips and sp.nan in map(_uniform_limit, heights)),
+            lambda: (
+                all(limit(slip) == 0 for slip in slips)
+                and _uniform_limit(ratio) == 0
+                and not (slips and sp.nan in map(_uniform_limit, heights))
+            ),
         )
 
     def _on_a_half_line(self, span: Range, first: Path, second: Path) -> bool:
@@ -154,8 +170,10 @@ class Closeness:
         fall = -side * height.diff(x).xreplace({x: end})
         return self._proves(
             [tilt / fall],
-            lambda: height.is_polynomial(x)
-            and final_sign(fall) == 1
-            and _at_the_end(tilt / fall) == 0
-            and Facts(side * (x - end) >= 0, T >= FAR[T]).nonnegative(-height.diff(x, 2)),
+            lambda: (
+                height.is_polynomial(x)
+                and final_sign(fall) == 1
+                and limit(tilt / fall) == 0
+                and Facts(side * (x - end) >= 0, T >= FAR).nonnegative(-height.diff(x, 2))
+            ),
         )

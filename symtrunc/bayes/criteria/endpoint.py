@@ -18,9 +18,12 @@ from symtrunc.bayes.criteria.sets import Pair, Piece, closure, facing_edges
 from symtrunc.bayes.verdict import Testability, size_above
 from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.integrals import OverRange
+from symtrunc.derivation.normaliser.region import is_whole
 from symtrunc.symbolic.facts import Facts
 
-_RISES = [sp.Rational(10 + 5 * step, 10) * sp.Integer(2) ** power for power in range(-24, 3) for step in (0, 1)]
+_RISES = [
+    sp.Rational(10 + 5 * step, 10) * sp.Integer(2) ** power for power in range(-24, 3) for step in (0, 1)
+]
 
 
 def _proved_stay(canonical: Canonical, theta: Symbol, low: Expr, high: Expr, piece: Piece) -> float | None:
@@ -56,17 +59,21 @@ def _searched_stay(canonical: Canonical, theta: Symbol, low: Expr, at: sp.Eq, pi
 
 def by_endpoint(canonical: Canonical, pair: Pair) -> Testability | None:
     setting, family = canonical.setting, canonical.setting.family
-    keys = [*setting.theta, *setting.eta]
+    keys, cuts = [*setting.theta, *setting.eta], list(map(setting.fixed, family.T.values()))
     for (index, key), symbol in product(enumerate(setting.theta), family.parameters):
         if key.free_symbols != {symbol} or sum(other.has(symbol) for other in keys) > 1:
             continue
         for edges in (edges for edges in facing_edges(pair, symbol) if not sp.Tuple(*edges).free_symbols):
             ends = [key.xreplace({symbol: edge}) for edge in edges]
-            if not all(end.is_real for end in ends) or ends[0] == ends[1]:
+            if not all(end.is_real for end in ends):
                 continue
-            lowest, theta = int(bool(ends[0] > ends[1])), canonical.theta[index]
+            lowest, theta = int(not Facts(*pair[0]).implies(key <= ends[0])), canonical.theta[index]
             low, high, piece = ends[lowest], ends[1 - lowest], pair[1 - lowest]
             if not (Facts(*pair[lowest]).implies(key <= low) and Facts(*piece).implies(key >= high)):
+                continue
+            if is_whole(cuts[index], family.integers, Facts()) and Facts(*pair[lowest]).implies(key < low):
+                low = sp.ceiling(low) - 1
+            if not low < high:
                 continue
             proved = _proved_stay(canonical, theta, low, high, piece)
             stay = proved or _searched_stay(canonical, theta, low, sp.Eq(symbol, edges[1 - lowest]), piece)
@@ -75,7 +82,7 @@ def by_endpoint(canonical: Canonical, pair: Pair) -> Testability | None:
             d = size_above(math.log(1 / 2) / math.log(stay)) if stay else 1
             return Testability(
                 True,
-                f"{setting.fixed(list(family.T.values())[index])} never exceeds {low} on H{lowest}, and does so "
+                f"{cuts[index]} never exceeds {low} on H{lowest}, and does so "
                 f"with probability {1 - stay:.6g} or more on H{1 - lowest}.",
                 "end point",
                 d,

@@ -50,7 +50,9 @@ class _Sign:
     def __call__(self, data: Any) -> Outcome:
         statistics = vectorised(self.setting.family.observation, [term[1] for term in self.terms])
         total = float(self.offset)
-        for (weight, _, power), seen in zip(self.terms, statistics(*observations(self.setting, data)), strict=True):
+        for (weight, _, power), seen in zip(
+            self.terms, statistics(*observations(self.setting, data)), strict=True
+        ):
             total += float(weight) * (seen.std(ddof=1) ** power if power else seen.mean())
         return "H1" if total > 0 else "H0"
 
@@ -77,10 +79,14 @@ def _vanishing(values: Sequence[Expr], parameters: Sequence[Symbol]) -> list[sp.
     return list(sp.Matrix([[each.coeff(weight) for weight in weights] for each in equations]).nullspace())
 
 
-def _candidates(canonical: Canonical, pair: Pair) -> Iterator[tuple[Symbol, Moments, Expr, dict[_Term, Expr]]]:
+def _candidates(
+    canonical: Canonical, pair: Pair
+) -> Iterator[tuple[Symbol, Moments, Expr, dict[_Term, Expr]]]:
     """Estimates of something that is 0 half way between the hypotheses, along one parameter."""
     setting, parameters = canonical.setting, canonical.setting.family.parameters
-    middles = [(symbol, sum(edges) / 2) for symbol in parameters[::-1] for edges in facing_edges(pair, symbol)]
+    middles = [
+        (symbol, sum(edges) / 2) for symbol in parameters[::-1] for edges in facing_edges(pair, symbol)
+    ]
     for moments in known_moments(canonical) if middles else ():
         terms, seen = _terms(moments, Facts(setting.support)), []
         for symbol, middle in middles[:_MAX_TRIES]:
@@ -89,8 +95,8 @@ def _candidates(canonical: Canonical, pair: Pair) -> Iterator[tuple[Symbol, Mome
                 continue
             for offset, *weights in _vanishing([sp.S.One, *values], parameters):
                 used = {term: weight for term, weight in zip(terms, weights, strict=True) if weight != 0}
-                if used not in seen and sp.cancel(_target(offset, used)) != 0:
-                    seen.append(used)
+                if (offset, used) not in seen and sp.cancel(_target(offset, used)) != 0:
+                    seen.append((offset, used))
                     yield symbol, moments, offset, used
 
 
@@ -144,7 +150,9 @@ def by_estimate(canonical: Canonical, pair: Pair) -> Testability | None:
             continue
         unbiased = not any(term.power for term in weights)
         d = size_above(max(ratios)) if unbiased else max(3, size_above(2 * max(ratios)))
-        terms = [(sign * weight, moments.statistics[term.index], term.power) for term, weight in weights.items()]
+        terms = [
+            (sign * weight, moments.statistics[term.index], term.power) for term, weight in weights.items()
+        ]
         test = _Sign(setting, sign * offset, terms)
         return Testability(
             True,

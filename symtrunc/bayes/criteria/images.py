@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -23,8 +23,9 @@ from symtrunc.errors import ConvergenceError
 from symtrunc.model.conditions import excess
 from symtrunc.model.points import points
 
-_ATTEMPTS = 48
+_ATTEMPTS = 32
 _STARTS = 4
+_STEP = 1e-8
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,12 @@ class Cloud:
         return Cloud, (self.parameters, self.relations, self.cloud)
 
 
+def _slopes(function: Callable[[Reals], Any], at: Reals) -> Reals:
+    """Forward differences, from one call on all the points."""
+    values = function(at[:, None] + _STEP * np.eye(len(at), len(at) + 1))
+    return np.ascontiguousarray((values[..., :-1] - values[..., -1:]) / _STEP)
+
+
 def _least(function: Callable[..., Any], *pieces: Cloud) -> float:
     """The least value that is found of a function of one point of each piece."""
     starts = np.array([np.concatenate(pair) for pair in product(*(piece.cloud for piece in pieces))])
@@ -60,20 +67,22 @@ def _least(function: Callable[..., Any], *pieces: Cloud) -> float:
 
     def search(start: Reals) -> float:
         def slacks(step: Reals) -> Reals:
-            parts = np.split(start + spread * step, len(pieces))
+            parts = np.split((start + spread * step.T).T, len(pieces))
             return np.concatenate([piece.slacks(*part) for piece, part in zip(pieces, parts, strict=True)])
 
         constraints = [
-            {"type": "ineq", "fun": lambda step: slacks(step)[~equal]},
-            {"type": "eq", "fun": lambda step: slacks(step)[equal]},
+            {"type": kind, "fun": part, "jac": partial(_slopes, part)}
+            for kind, part in (
+                ("ineq", lambda step: slacks(step)[~equal]),
+                ("eq", lambda step: slacks(step)[equal]),
+            )
         ]
-        found = minimize(
-            lambda step: function(*(start + spread * step)) / scale,
-            np.zeros_like(start),
-            method="SLSQP",
-            constraints=constraints,
-            tol=1e-10,
-        )
+
+        def height(step: Reals) -> Any:
+            return function(*(start + spread * step.T).T) / scale
+
+        origin, slopes = np.zeros_like(start), partial(_slopes, height)
+        found = minimize(height, origin, method="SLSQP", jac=slopes, constraints=constraints, tol=1e-9)
         misses = np.where(equal, np.abs(slacks(found.x)), -slacks(found.x))
         return float(found.fun * scale) if (misses < 1e-7).all() else math.nan
 

@@ -68,4 +68,6 @@ def _under_a_polynomial(canonical: Canonical, facts: Facts) -> Iterator[Moments]
 def _from_powers(statistic: Expr, powers: Sequence[Expr]) -> Moments:
     mean, second, third, fourth = powers
     central = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
-    return Moments([statistic], [sp.factor(mean)], sp.Matrix([sp.factor(second - mean**2)]), lambda _: central)
+    return Moments(
+        [statistic], [sp.factor(mean)], sp.Matrix([sp.factor(second - mean**2)]), lambda _: central
+    )

@@ -41,17 +41,19 @@ class Thresholds:
         return "H1" if (self.lowest + bisect_left(self.thresholds, float(statistic))) % 2 else "H0"
 
 
+def _real_roots(polynomial: sp.Poly) -> list[Expr]:
+    if polynomial.degree() > 2:
+        return list(polynomial.real_roots())
+    return [root for root in sp.roots(polynomial) if sp.im(root.evalf(_DIGITS)) == 0]
+
+
 def _stretches(setting: Setting, hypotheses: Sequence[Sequence[Piece]]) -> list[tuple[int, Expr, Expr]]:
     """(hypothesis, lower end, upper end) for each run of one hypothesis along the line of the parameter."""
     (parameter,) = setting.family.parameters
     whole = parameter in setting.family.integers
     sets = [sp.Or(*(sp.And(*piece) for piece in pieces)) for pieces in hypotheses]
     polynomials = [entry for region in sets for entry in decompose(region, [], [], [parameter])[1][0]]
-    roots = {
-        root
-        for entry in polynomials
-        for root in ([-entry[1] / entry[0]] if len(entry) == 2 else sp.Poly(entry, parameter).real_roots())
-    }
+    roots = {root for entry in polynomials for root in _real_roots(sp.Poly(entry, parameter))}
     cuts = sorted({end(root) for root in roots for end in (sp.floor, sp.ceiling)} if whole else roots)
     cells = [(cut, cut, cut) for cut in cuts]
     for lower, upper in pairwise([-sp.oo, *cuts, sp.oo]):
@@ -74,7 +76,9 @@ def _stretches(setting: Setting, hypotheses: Sequence[Sequence[Piece]]) -> list[
     return [(run[0][0], run[0][1], run[-1][2]) for run in runs]
 
 
-def by_monotone_likelihood_ratio(canonical: Canonical, hypotheses: Sequence[Sequence[Piece]]) -> Testability | None:
+def by_monotone_likelihood_ratio(
+    canonical: Canonical, hypotheses: Sequence[Sequence[Piece]]
+) -> Testability | None:
     setting = canonical.setting
     family, natural = setting.family, [*setting.theta, *setting.eta]
     if len(family.parameters) != 1 or len(natural) != 1:

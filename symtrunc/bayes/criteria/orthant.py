@@ -4,6 +4,7 @@ The set is covered by images of the orthant u ≥ 0. There a polynomial whose co
 sign, and a ratio of two polynomials is at most the largest ratio of their coefficients.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from typing import Any
@@ -16,9 +17,11 @@ from symtrunc.errors import UnavailableError
 from symtrunc.symbolic.facts import Facts, at_least_zero
 
 _MAX_CHARTS = 16
+_MAX_TERMS = 3000
+_Coefficients = dict[tuple[int, ...], Expr]
 
-Chart = dict[Symbol, Expr]
-"""Each parameter in terms of variables that are not negative."""
+Chart = tuple[tuple[Symbol, Expr], ...]
+"""Each parameter in turn, in terms of the later ones and of a new variable that is not negative."""
 
 
 def charts(piece: Piece, order: Sequence[Symbol]) -> list[Chart]:
@@ -32,7 +35,7 @@ def charts(piece: Piece, order: Sequence[Symbol]) -> list[Chart]:
 def _charts(relations: Piece, order: Sequence[Symbol], facts: Facts) -> Iterator[Chart]:
     """Fourier–Motzkin elimination. Leaving out a relation that cannot be solved only widens the cover."""
     if not order:
-        yield {}
+        yield ()
         return
     *outer, symbol = order
     lowers, uppers = all_bounds(relations, symbol, facts)
@@ -51,7 +54,7 @@ def _charts(relations: Piece, order: Sequence[Symbol], facts: Facts) -> Iterator
             values = [lower + u] if lowers else [upper - u] if uppers else [u, -u]
         rest = tuple(part for part in left if part.is_Relational)
         for chart, value in product(_charts(rest, outer, facts.given(*tightest)), values):
-            yield {**chart, symbol: value.xreplace(chart)}
+            yield ((symbol, value), *chart)
 
 
 def _enclosed(call: sp.polygamma) -> Expr:
@@ -66,41 +69,68 @@ def _enclosed(call: sp.polygamma) -> Expr:
 
 
 class Orthant:
-    """Rational functions on one chart. `functions` can be added, multiplied and divided."""
+    """`functions` are the expressions as rational functions, which can be multiplied and divided."""
 
     def __init__(self, expressions: Sequence[Expr], chart: Chart) -> None:
-        given = sp.Tuple(*expressions)
-        calls = [call for call in given.atoms(sp.polygamma) if call.args[0] > 0 and not call.is_number]
-        given = given.xreplace({call: _enclosed(call) for call in calls}).xreplace(chart)
-        self._variables = list(sp.ordered(given.free_symbols))
-        numbers = given.atoms(sp.Function, sp.Pow, sp.NumberSymbol)
-        names = {number: sp.Dummy() for number in sp.ordered(numbers) if number.is_number}
-        self._numbers = list(names)
-        field = sp.field([*self._variables, *names.values(), sp.Dummy()], sp.QQ)[0]
+        calls = [call for call in sp.Tuple(*expressions).atoms(sp.polygamma) if call.free_symbols]
+        names = {call: sp.Dummy() for call in sp.ordered(calls) if call.args[0] > 0}
+        steps = [*((name, _enclosed(call)) for call, name in names.items()), *chart]
+        given = sp.Tuple(sp.Tuple(*expressions).xreplace(names), *(sp.Tuple(*step) for step in steps))
+        variables = list(sp.ordered(given.free_symbols))
+        self._count = len(variables)
+        # Irrational numbers are carried as further variables, and evaluated last.
+        self._numbers = [
+            n for n in sp.ordered(given.atoms(sp.Function, sp.Pow, sp.NumberSymbol)) if n.is_number
+        ]
+        names = {number: sp.Dummy() for number in self._numbers}
+        field = sp.field([*variables, *names.values()], sp.QQ)[0]
         try:
-            self.functions = [field.from_expr(part.xreplace(names)) for part in given]
+            self.functions = [field.from_expr(part.xreplace(names)) for part in given[0]]
+            self._steps = [(variables.index(old), field.from_expr(new.xreplace(names))) for old, new in steps]
         except (ValueError, ZeroDivisionError):
             raise UnavailableError("A moment is not a rational function of the parameters.") from None
 
-    def _coefficients(self, polynomial: Any) -> dict[tuple[int, ...], Expr]:
-        count, terms = len(self._variables), dict[tuple[int, ...], Expr]()
-        for powers, weight in polynomial.items():
-            term = sp.Mul(sp.QQ.to_sympy(weight), *map(pow, self._numbers, powers[count:]))
-            terms[powers[:count]] = terms.get(powers[:count], 0) + term
-        return {powers: total.evalf(30) for powers, total in terms.items() if total != 0}
+    def _on_chart(self, function: Any) -> list[_Coefficients]:
+        """The numerator and the denominator. Common factors do no harm, and are slow to find."""
+        parts = [function.numer, function.denom]
+        for index, value in self._steps:
+            if (degree := max(part.degree(index) for part in parts)) > 0:
+                powers = [value.denom**degree]
+                powers += [value.numer**k * value.denom ** (degree - k) for k in range(1, degree + 1)]
+                parts = [sum(part.coeff_wrt(index, k) * p for k, p in enumerate(powers)) for part in parts]
+            if sum(map(len, parts)) > _MAX_TERMS:
+                raise UnavailableError("A moment has too many terms.")
+        return list(map(self._coefficients, parts))
 
-    def _sign(self, polynomial: Any) -> int:
-        signs = {sp.sign(number) if number._prec > 1 else 0 for number in self._coefficients(polynomial).values()}
-        return int(signs.pop()) if len(signs) == 1 else 0
+    def _coefficients(self, polynomial: Any) -> _Coefficients:
+        terms: dict[tuple[int, ...], list[Expr]] = {}
+        for powers, weight in polynomial.items():
+            term = sp.Mul(sp.QQ.to_sympy(weight), *map(pow, self._numbers, powers[self._count :]))
+            terms.setdefault(powers[: self._count], []).append(term)
+        totals = {powers: sp.Add(*parts) for powers, parts in terms.items()}
+        # Each number is evaluated once. A total that is all rounding has no sign.
+        values = {number: number.evalf(60) for number in self._numbers}
+        rounded = {powers: total.xreplace(values) for powers, total in totals.items() if total != 0}
+        for powers, total in rounded.items():
+            if not total.is_Rational and abs(total) <= 1e-45 * abs(terms[powers][0].xreplace(values)):
+                raise UnavailableError("A coefficient could not be told from 0.")
+        return rounded
 
     def sign(self, function: Any) -> int:
         """The sign inside the orthant, or 0 where it is not proved."""
-        return self._sign(function.numer) * self._sign(function.denom)
+        return math.prod(map(_sign, self._on_chart(function)))
 
     def largest(self, function: Any) -> Expr:
         """An upper bound that is not negative, and is infinite where none is proved."""
-        if not (sign := self._sign(function.denom)):
+        top, bottom = self._on_chart(function)
+        if not (sign := _sign(bottom)):
             return sp.oo
-        top, bottom = (self._coefficients(sign * part) for part in (function.numer, function.denom))
-        ratios = [c / bottom[powers] if powers in bottom else sp.oo for powers, c in top.items() if c > 0]
+        ratios = [
+            c / bottom[powers] if powers in bottom else sp.oo for powers, c in top.items() if sign * c > 0
+        ]
         return max(ratios, default=sp.S.Zero)
+
+
+def _sign(coefficients: _Coefficients) -> int:
+    signs = {1 if number > 0 else -1 for number in coefficients.values()}
+    return signs.pop() if len(signs) == 1 else 0

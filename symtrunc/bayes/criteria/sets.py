@@ -10,6 +10,7 @@ from sympy.core.relational import Relational
 from symtrunc.bayes.setting import Setting
 from symtrunc.derivation.normaliser.region import is_solvable, is_whole, ranges
 from symtrunc.model.conditions import excess, pieces
+from symtrunc.symbolic.factoring import factorise
 from symtrunc.symbolic.facts import Facts, at_least_zero, is_strict
 
 Piece = tuple[Relational, ...]
@@ -45,7 +46,14 @@ def bounds(relation: Relational, symbol: Symbol, facts: Facts) -> tuple[list[Exp
     sides = [excess(relation), *[-excess(relation)] * isinstance(relation, sp.Eq)]
     lowers, uppers = [], []
     for half in (at_least_zero(-side) for side in sides):
-        spans = ranges(half, symbol, set(), facts) if is_solvable(half, symbol, facts) else []
+        if (slope := excess(half).diff(symbol)).is_number and slope != 0:
+            (uppers if slope > 0 else lowers).append(sp.expand_mul(symbol - excess(half) / slope))
+            continue
+        # `ranges` drops isolated points, as at the root of a square.
+        repeated = [f for f, power in factorise(excess(half))[1] if power > 1 and f.has(symbol)]
+        if not all(map(facts.sign, repeated)) or not is_solvable(half, symbol, facts):
+            continue
+        spans = ranges(half, symbol, set(), facts)
         if len(spans) > 1:  # such as the two halves of σ² ≥ 4, of which the facts allow one
             spans = [s for s in spans if not facts.refutes(*_between(s.lowers, symbol, s.uppers))]
         if len(spans) == 1 and spans[0].condition == sp.true:
@@ -76,7 +84,8 @@ def facing_edges(pair: Pair, symbol: Symbol) -> Iterator[tuple[Expr, Expr]]:
     first, second = (all_bounds(piece, symbol, Facts(*piece)) for piece in pair)
     for side in (1, 0):
         for one, other in product(first[side], second[1 - side]):
-            if one not in second[side] and other not in first[1 - side]:
+            gap = other - one if side else one - other
+            if one not in second[side] and other not in first[1 - side] and not gap.is_negative:
                 yield one, other
 
 

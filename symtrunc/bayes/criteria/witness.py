@@ -6,7 +6,8 @@ from sympy import Symbol
 
 from symtrunc.bayes.criteria.canonical import Canonical
 from symtrunc.bayes.criteria.closeness import Closeness
-from symtrunc.bayes.criteria.paths import Path, T, facing_paths
+from symtrunc.bayes.criteria.limits import T
+from symtrunc.bayes.criteria.paths import Path, facing_paths
 from symtrunc.bayes.criteria.sets import Pair
 from symtrunc.bayes.verdict import Testability, Witness
 
