@@ -36,7 +36,10 @@ def command(problem: Problem, dps: int, as_json: bool) -> None:
             }
             for check in report.checks
         }
-        cases = [asdict(each) for each in report.coverage]
+        cases = {
+            each.formula: {"reached": each.reached, "missed": [str(condition) for condition in each.missed]}
+            for each in report.coverage
+        }
         print_json({"ok": report.ok, "checks": checks, "cases": cases, "notes": report.notes})
     else:
         click.echo(report)

@@ -1,20 +1,35 @@
-"""Once imported, gives Root, Peak and Crossing an `evalf` that runs the kernel's solvers in mpmath."""
+"""Once imported, gives Root, Peak and Crossing an `evalf` that runs the kernel's solvers."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from symtrunc.derivation.implicit import Implicit
+import sympy as sp
+
+from symtrunc.derivation.implicit import Crossing, Implicit, Peak, Root
 
 
 @lru_cache(maxsize=256)
-def _solve(node: Implicit, dps: int) -> Any:
+def _loaded(nodes: tuple[Implicit, ...], dps: int | None) -> Callable[..., Any]:
     # Most derivations are never evaluated this way, and need not load the kernel.
     from symtrunc.kernel.lower import Lowering
     from symtrunc.targets.runtime import load
 
-    return load(Lowering(any_precision=True).function("value", [], [node]), dps)()
+    symbols = list(sp.ordered(nodes[0].free_symbols))
+    function = Lowering(any_precision=dps is not None).function("value", symbols, nodes)
+    return lru_cache(maxsize=16)(load(function, dps))
 
 
-Implicit.solve = _solve
+def _solver(node: Implicit, dps: int | None) -> Callable[..., Any]:
+    """Return the node as a function. A sup and the entries of its maximiser share one solve."""
+    if isinstance(node, Crossing):
+        return _loaded((node,), dps)
+    problem = node.optimisation
+    nodes = (*(Root(problem, k) for k in range(len(problem.unknowns))), Peak(problem))
+    solve, index = _loaded(nodes, dps), nodes.index(node)
+    return lambda *values: solve(*values)[index]
+
+
+Implicit.solver = _solver

@@ -11,6 +11,7 @@ from typing import Any
 import mpmath
 import numpy as np
 import sympy as sp
+from mpmath.libmp import NoConvergence
 from scipy import special
 
 # A float64 or an mpf, or a NumPy array of either.
@@ -50,9 +51,15 @@ class Arithmetic:
     def real(self, value: Number) -> Number:
         raise NotImplementedError
 
+    def add(self, terms: list[Number]) -> Number:
+        raise NotImplementedError
+
     def elementwise(self, function: Callable[..., Number], *arrays: Number) -> Number:
         """Apply a function of numbers to arrays, which broadcast."""
         raise NotImplementedError
+
+    def compare(self, relation: Callable[[Number, Number], Any], left: Number, right: Number) -> Any:
+        return relation(self.real(left), self.real(right))
 
     def array(self, values: Any) -> Number:
         return self.elementwise(self.number, np.asarray(values))
@@ -86,17 +93,14 @@ class Arithmetic:
             return lambda at: self._choose(arms, at)
         if isinstance(node, sp.Contains) and node.args[1] == sp.S.Integers:
             return self._compile(sp.Eq(node.args[0], sp.floor(node.args[0]), evaluate=False), done)
-        if node.is_Add and (negated := [-term for term in node.args if term.as_coeff_Mul()[0] == -1]):
-            # Subtracted as they are, since multiplying by -1 would round a node next to an end.
-            others = sp.Add(*(term for term in node.args if term.as_coeff_Mul()[0] != -1))
-            terms = [self._compile(term, done) for term in (others, *negated)]
-            return reduce(lambda f, g: lambda at: f(at) - g(at), terms)
+        if node.is_Add:
+            # Rounded once, so that 1 - p - q is the same small number wherever it is written.
+            add, terms = self.add, [self._signed(term, done) for term in node.args]
+            return lambda at: add([term(at) for term in terms])
         parts = [self._compile(part, done) for part in node.args]
         if node.is_Relational:
-            compare, real, (left, right) = _COMPARISONS[node.rel_op], self.real, parts
-            return lambda at: compare(real(left(at)), real(right(at)))
-        if node.is_Add:
-            return reduce(lambda f, g: lambda at: f(at) + g(at), parts)
+            compare, (left, right) = partial(self.compare, _COMPARISONS[node.rel_op]), parts
+            return lambda at: compare(left(at), right(at))
         if node.is_Mul:
             return reduce(lambda f, g: lambda at: f(at) * g(at), parts)
         name = type(node).__name__
@@ -105,6 +109,13 @@ class Arithmetic:
             return reduce(lambda f, g: lambda at: join(f(at), g(at)), parts)
         function = self.functions.get(name) or self._through_sympy(node.func)
         return lambda at: function(*[part(at) for part in parts])
+
+    def _signed(self, term: Any, done: dict[Any, Function]) -> Function:
+        """A term of a sum. Multiplying by -1 would round a node next to an end."""
+        if term.as_coeff_Mul()[0] != -1:
+            return self._compile(term, done)
+        size, negative = self._compile(-term, done), self.functions["negative"]
+        return lambda at: negative(size(at))
 
     def _choose(self, arms: Sequence[tuple[Function, Function]], at: Point) -> Number:
         for index, (value, when) in enumerate(arms):
@@ -149,6 +160,7 @@ class Float64(Arithmetic):
             "loggamma": special.gammaln,
             "XLogY": special.xlogy,
             "offset": operator.add,
+            "negative": operator.neg,
         }
 
     def number(self, value: Any) -> Number:
@@ -159,6 +171,11 @@ class Float64(Arithmetic):
 
     def real(self, value: Number) -> Number:
         return value
+
+    def add(self, terms: list[Number]) -> Number:
+        total = sum(terms[1:], terms[0])
+        is_short = len(terms) < 3 or isinstance(total, np.ndarray) or not abs(total) < 1e300
+        return total if is_short else np.float64(math.fsum(terms))
 
     def elementwise(self, function: Callable[..., Number], *arrays: Number) -> Number:
         return np.broadcast_to(function(*arrays), np.broadcast(*arrays).shape)
@@ -178,8 +195,10 @@ class Multiprecision(Arithmetic):
         self.context = mp = mpmath.MPContext()
         mp.dps = self.digits = digits
         self.epsilon = mp.mpf(10) ** -digits
-        shared = ["log", "sqrt", "sin", "cos", "tan", "tanh", "floor", "sign", "erf", "erfc", "erfi"]
+        shared = ["log", "sqrt", "sin", "cos", "tan", "tanh", "floor", "sign", "erf"]
+        guarded = ["gamma", "factorial", "besseli", "besselk", "zeta", "harmonic", "hyper", "expint", "erfi"]
         self.functions = {name: getattr(mp, name) for name in shared} | self._logic()
+        self.functions |= {name: partial(self._guarded, getattr(mp, name)) for name in guarded}
         self.functions |= {
             "exp": self._exp,
             "sinh": lambda x: mp.sinh(x) if abs(x) < 1e9 else x * mp.inf,
@@ -190,10 +209,22 @@ class Multiprecision(Arithmetic):
             "ceiling": mp.ceil,
             "loggamma": lambda x: mp.inf if mp.isnpint(x) else mp.re(mp.loggamma(x)),
             "XLogY": lambda x, y: x * mp.log(y) if x else x,
+            "erfc": partial(self._guarded, mp.erfc),
+            "uppergamma": partial(self._guarded, mp.gammainc),
+            "lowergamma": partial(self._guarded, lambda a, x: mp.gammainc(a, 0, x)),
+            "LambertW": partial(self._guarded, lambda x, branch=0: mp.lambertw(x, int(branch))),
             "log_ndtr": lambda x: mp.log(mp.ncdf(x)) if x < 40 else mp.zero,
             # Unrounded, so that 1 - x keeps its digits at a node next to 1.
             "offset": lambda x, y: mp.fadd(x, y, exact=True),
+            "negative": partial(mp.fneg, exact=True),
         }
+
+    def _guarded(self, function: Callable[..., Number], *at: Number) -> Number:
+        """mpmath raises at a pole, and where a series does not converge."""
+        try:
+            return function(*at)
+        except (ArithmeticError, ValueError, NoConvergence):
+            return self.context.nan
 
     def _exp(self, x: Number) -> Number:
         if abs(x) > 1e100:  # mpmath would spend as many digits as the exponent has
@@ -209,6 +240,9 @@ class Multiprecision(Arithmetic):
         if not isinstance(value, self.context.mpc):
             return value
         return value.real if abs(value.imag) <= self.epsilon**0.6 * abs(value.real) else self.context.nan
+
+    def add(self, terms: list[Number]) -> Number:
+        return terms[0] + terms[1] if len(terms) == 2 else self.context.fsum(terms)
 
     def elementwise(self, function: Callable[..., Number], *arrays: Number) -> Number:
         return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), dtype=object)
@@ -228,3 +262,16 @@ class Multiprecision(Arithmetic):
             return self.number(value)
 
         return function
+
+
+class WithTies(Multiprecision):
+    """For rounded statistics: a difference within the rounding of its terms is 0, as it was in the data."""
+
+    def add(self, terms: list[Number]) -> Number:
+        total, mag = super().add(terms), self.context.mag
+        is_lost = self.context.isnormal(total) and mag(total) < max(map(mag, terms)) + 8 - self.context.prec
+        return self.context.zero if is_lost else total
+
+    def compare(self, relation: Callable[[Number, Number], Any], left: Number, right: Number) -> Any:
+        left, right = self.real(left), self.real(right)
+        return relation(0, 0) if self.add([left, -right]) == 0 else relation(left, right)

@@ -102,10 +102,10 @@ class Cells:
         if self._whole[level]:
             first, last = (self._arithmetic.apply(*call) for call in (("ceiling", lower), ("floor", upper)))
             is_open = lower < upper
-            lower = np.where(is_open & (first == lower), first + 1, first)
-            upper = np.where(is_open & (last == upper), last - 1, last)
+            first = np.where(is_open & (first == lower), first + 1, first)
+            last = np.where(is_open & (last == upper), last - 1, last)
             lower, upper = (
-                np.where(abs(e) < math.inf, e, o) for e, o in ((lower, -math.inf), (upper, math.inf))
+                np.where(abs(end) < math.inf, to, end) for end, to in ((lower, first), (upper, last))
             )
         kept = self._inhabited(level, at, lower, upper)
         for column in np.flatnonzero(kept.any(axis=0)):

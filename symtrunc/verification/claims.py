@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import sympy as sp
 
 from symtrunc.errors import SymtruncError
-from symtrunc.verification.arithmetic import Arithmetic, Number, Point
+from symtrunc.verification.arithmetic import Arithmetic, Number, Point, Unverifiable
 from symtrunc.verification.ascent import Objective
 from symtrunc.verification.declaration import Declaration
 from symtrunc.verification.formula import Formula
 from symtrunc.verification.reference import Likelihood
+from symtrunc.verification.undone import Undone, is_root, is_searched_in_float64, is_total
 
 if TYPE_CHECKING:
     from symtrunc.model.problem import Problem
 
 SUPS = ("sup", "sup_H0", "sup_H1")
 LOG_LRS = ("log_lr[0]", "log_lr[1]")
+# The dearest thing in the formulas: nothing, a root, an integral or a sum, or a search in float64.
+Work = Literal["explicit", "roots", "totals", "search"]
+# Where b is an integral, every step of a search is a quadrature.
+_DIGITS_BY_QUADRATURE = 20
 
 
 class Rule(Protocol):
@@ -37,8 +43,6 @@ class Shape(Protocol):
 
     @property
     def problem(self) -> Problem: ...
-    @property
-    def method(self) -> str: ...
     @property
     def arguments(self) -> tuple[sp.Symbol, Sequence[sp.Symbol], Sequence[sp.Symbol]]: ...
     @property
@@ -63,12 +67,11 @@ class Claims:
 
     def __init__(self, shape: Shape, problem: Problem, dps: int) -> None:
         self.declaration = declaration = Declaration(problem.with_real_symbols(), dps)
-        self.is_closed = shape.method == "closed-form"
         constants = {symbol.name: value for symbol, value in problem.constants.items()}
         changed = ", ".join(f"{name} = {value}" for name, value in constants.items())
         self.label = "" if problem is shape.problem else f" with {changed}"
         self.rule = shape.lambdify(constants)
-        self.precise_rule = shape.lambdify(constants, dps=declaration.precise.digits)
+        self.rule_at = cache(partial(shape.lambdify, constants))
         # The shape's symbols may carry other assumptions than the declaration's, so they are matched by name.
         own = {symbol.name: symbol for symbol in (*declaration.parameters, *declaration.problem.constants)}
         n, s, m = shape.arguments
@@ -80,14 +83,24 @@ class Claims:
             with sp.evaluate(False):
                 return expression.xreplace({x: own[x.name] for x in theirs if own.get(x.name, x) != x})
 
-        self.domain, self.b_expression = renamed(shape.domain), renamed(shape.b)
-        self.b = Formula(self.b_expression, declaration.parameters, declaration)
-        published = zip(
-            (*SUPS, *LOG_LRS), (shape.sup, shape.sup_H0, shape.sup_H1, *shape.log_lr), strict=True
+        of_parameters, of_samples = (
+            Undone((*symbols, *declaration.problem.constants), declaration)
+            for symbols in (declaration.parameters, arguments)
         )
+        self.domain = renamed(shape.domain)
+        self.b = Formula(renamed(shape.b), of_parameters, declaration)
+        published = (shape.sup, shape.sup_H0, shape.sup_H1, *shape.log_lr)
         self.formulas = {
-            name: Formula(renamed(formula), arguments, declaration) for name, formula in published
+            name: Formula(renamed(formula), of_samples, declaration)
+            for name, formula in zip((*SUPS, *LOG_LRS), published, strict=True)
         }
+        self.work = _work(sp.Tuple(shape.b, *published[:3]))
+        self.digits = dps if self.b.is_explicit else min(dps, _DIGITS_BY_QUADRATURE)
+
+    def published(self, n: int, s: Point, m: Point, digits: int | None) -> dict[str, Number]:
+        """The formulas for the sups and log_lr, with their roots at some digits or in float64."""
+        at = [self.declaration.precise.number(n), *s, *m]
+        return {name: formula(at, digits) for name, formula in self.formulas.items()}
 
     def computed(self, function: Callable[..., Any], count: int, *arguments: Any) -> list[Number]:
         """The results of a rule's function as precise numbers; NaN where it refuses."""
@@ -96,12 +109,10 @@ class Claims:
         except SymtruncError:
             return [math.nan] * count
 
-    def maximisers(self, n: int, s: Point, m: Point, precisely: bool = False) -> list[list[Number]]:
+    def maximisers(self, n: int, s: Point, m: Point) -> list[list[Number]]:
         """Where the three sups are said to be. They only steer samples and start climbs."""
-        if not precisely:
-            s, m = [float(value) for value in s], [float(value) for value in m]
         try:
-            found = (self.precise_rule if precisely else self.rule).maximisers(n, s, m)
+            found = self.rule.maximisers(n, [*map(float, s)], [*map(float, m)])
         except SymtruncError:
             return [[math.nan] * len(self.declaration.parameters)] * 3
         by_name = [{str(key): value for key, value in point.items()} for point in found]
@@ -112,19 +123,40 @@ class Claims:
         declaration = self.declaration
 
         def likelihood(arithmetic: Arithmetic) -> Objective:
-            rule = self.rule if arithmetic is declaration.quick else self.precise_rule
+            normaliser = self._quick_b if arithmetic is declaration.quick else self._precise_b
             etas = [declaration.function(eta, arithmetic) for eta in declaration.problem.family.Y]
             means = [arithmetic.number(mean) for mean in s]
 
             def objective(point: Point) -> tuple[Number, Number]:
                 try:
-                    b = arithmetic.number(rule.b(*(map(float, point) if rule is self.rule else point)))
-                except SymtruncError:
+                    b, epsilon = normaliser(point)
+                except (SymtruncError, Unverifiable):
                     return -math.inf, 0
                 terms = [-b, *(eta(point) * mean for eta, mean in zip(etas, means, strict=True))]
                 size = 1 + sum(map(abs, terms))
-                return (sum(terms), size * 8 * arithmetic.epsilon) if size < math.inf else (-math.inf, 0)
+                return (sum(terms), size * 8 * epsilon) if size < math.inf else (-math.inf, 0)
 
             return objective
 
         return likelihood
+
+    def _quick_b(self, point: Point) -> tuple[Number, Number]:
+        """b and its relative error."""
+        return self.rule.b(*map(float, point)), self.declaration.quick.epsilon
+
+    def _precise_b(self, point: Point) -> tuple[Number, Number]:
+        precise = self.declaration.precise
+        if not self.declaration.holds(self.domain, point):
+            return math.nan, 0
+        if not self.b.is_explicit:
+            return self.b(point, self.digits + 2), 10.0 ** -(self.digits + 3)
+        value = self.b.carefully(point)
+        return precise.number(
+            self.rule_at(precise.digits).b(*point) if value is None else value
+        ), precise.epsilon
+
+
+def _work(expression: Any) -> Work:
+    nodes = set(sp.preorder_traversal(expression))
+    tests: dict[Work, Any] = {"search": is_searched_in_float64, "totals": is_total, "roots": is_root}
+    return next((work for work, test in tests.items() if any(map(test, nodes))), "explicit")

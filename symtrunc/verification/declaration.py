@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from symtrunc.verification.arithmetic import Arithmetic, Float64, Function, Multiprecision, Number, Point
+from symtrunc.verification.arithmetic import (
+    Arithmetic,
+    Float64,
+    Function,
+    Multiprecision,
+    Number,
+    Point,
+    WithTies,
+)
 from symtrunc.verification.distribution import Distribution, logarithm
 
 if TYPE_CHECKING:
@@ -23,6 +31,7 @@ class Declaration:
     def __init__(self, problem: Problem, dps: int) -> None:
         self.problem, self.dps = problem, dps
         self.quick, self.precise = Float64(), Multiprecision(dps + GUARD_DIGITS)
+        self.finer, self.tied = Multiprecision(2 * self.precise.digits), WithTies(self.precise.digits)
         family = problem.family
         self.parameters, self.coordinates = family.parameters, family.observation
         self.symbols = (*self.parameters, *self.coordinates)
@@ -56,12 +65,29 @@ class Declaration:
             max(self.column(t, data)) for t in family.T.values()
         ]
 
+    def exact_statistics(self, data: Number) -> list[sp.Expr]:
+        """s followed by m, as SymPy numbers: fractions where they are that."""
+        rows, counts = np.unique(data, axis=0, return_counts=True)
+        points = [dict(zip(self.coordinates, map(sp.Rational, row), strict=True)) for row in rows.tolist()]
+
+        def column(statistic: sp.Expr) -> list[sp.Expr]:
+            values = [self.bind(statistic).subs(point) for point in points]
+            return [value if value.is_Rational else value.evalf(self.precise.digits) for value in values]
+
+        family = self.problem.family
+        means = [sp.Add(*map(sp.Mul, column(y), counts.tolist())) / len(data) for y in family.Y.values()]
+        return [*means, *(max(column(t)) for t in family.T.values())]
+
     @property
     def excess(self) -> sp.Expr:
         """log(base·exp(η·Y)) less the log kernel. At any observation, b is this plus the log mass."""
         family = self.problem.family
         exponent = sum(eta * y for eta, y in family.Y.items())
         return logarithm(self.bind(family.base_density)) + self.bind(exponent) - self.distribution.log_kernel
+
+    def describe(self, point: Point) -> str:
+        pairs = zip(self.parameters, point, strict=True)
+        return ", ".join(f"{parameter} = {float(value)!r}" for parameter, value in pairs)
 
     def holds(self, condition: Any, point: Point) -> bool:
         return bool(self.function(condition, self.precise)([self.precise.number(v) for v in point]))

@@ -18,6 +18,8 @@ from symtrunc.verification.quadrature import Quadrature, Terms
 XLogY = sp.Function("XLogY", real=True)
 # Digits and halvings in float64, by the number of nested integrals.
 _NESTED_EFFORT = {1: (14, 7), 2: (11, 4), 3: (6, 2)}
+# The error of an inner integral is not carried outwards, so a nested one is trusted no further than this.
+_NESTED_ERROR = 1e-10
 _MOST_LISTED = 2000
 
 
@@ -59,6 +61,15 @@ def _as_gammas(function: Any) -> sp.Expr:
     return sp.Mul(*map(sp.gamma, above)) / sp.Mul(*map(sp.gamma, below))
 
 
+def _apart(term: sp.Expr, coordinates: Sequence[sp.Symbol]) -> list[sp.Expr]:
+    """r·(x + y) as r·x and r·y, so that independent coordinates are seen to be so."""
+    factor, varying = term.as_independent(*coordinates, as_Add=False)
+    parts = sp.Add.make_args(varying)
+    if len(parts) > 1 and all(part.has(*coordinates) for part in parts):
+        return [each for part in parts for each in _apart(factor * part, coordinates)]
+    return [term]
+
+
 class Distribution:
     """A density less its factors that are free of the observation, split into independent blocks."""
 
@@ -72,7 +83,8 @@ class Distribution:
     ) -> None:
         self._coordinates = coordinates
         self.log_factor, self.log_kernel = logarithm(density).as_independent(*coordinates, as_Add=True)
-        terms, conditions = sp.Add.make_args(self.log_kernel), sp.And.make_args(support)
+        terms = [part for term in sp.Add.make_args(self.log_kernel) for part in _apart(term, coordinates)]
+        conditions = sp.And.make_args(support)
         linked = [[x for x in coordinates if part.has(x)] for part in (*terms, *conditions)]
         links = [(x, y) for group in linked for x in group for y in group]
         self._blocks = []
@@ -163,6 +175,8 @@ class _Block:
             error = float(np.nan_to_num(shares[0]) @ [terms.error[0] for _, terms in cells])
         else:
             return Mass(-math.inf, 0.0)
+        if self._nesting > 1 and self._lattice is None:
+            error = max(error, _NESTED_ERROR)
         log = quadrature.total(logs)[0]
         if not log > -math.inf:
             return Mass(math.nan, math.inf)

@@ -4,94 +4,88 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import Any
 
 import sympy as sp
 
-from symtrunc.verification.arithmetic import Function, Number, Point, Unverifiable
+from symtrunc.verification.arithmetic import Number, Point, Unverifiable
 from symtrunc.verification.declaration import Declaration
-from symtrunc.verification.distribution import Distribution
+from symtrunc.verification.undone import Undone, undone_parts
 
 # A Piecewise, by its place among those of the formula, and one of its arms.
 Case = tuple[int, int]
 
 
 class Formula:
-    """An expression in some symbols and the constants. A root in it has no value here."""
+    """An expression in the symbols of `undone`, the last of which are the constants."""
 
-    def __init__(self, expression: sp.Expr, symbols: Sequence[sp.Symbol], declaration: Declaration) -> None:
-        self._declaration = declaration
-        self._constants = [declaration.precise.number(v) for v in declaration.problem.constants.values()]
-        self._symbols = (*symbols, *declaration.problem.constants)
-        self._expression = expression
+    def __init__(self, expression: sp.Expr, undone: Undone, declaration: Declaration) -> None:
+        self.expression, self._declaration = expression, declaration
+        self.is_explicit = not undone_parts(expression)
+        self._symbols = undone.symbols
+        self._constants = [declaration.tied.number(v) for v in declaration.problem.constants.values()]
+        self._value = cache(partial(undone.compile, expression))
         self._choices = list(dict.fromkeys(n for n in _outside_bound_parts(expression) if n.is_Piecewise))
-        totals = {node: self._total(node) for node in expression.atoms(sp.Integral, sp.Sum)}
-        self._value = declaration.precise.compile(expression, self._symbols, totals)
         self._conditions = [
-            [declaration.precise.compile(when, self._symbols) for _, when in choice.args]
+            [undone.compile(when, declaration.tied, None) for _, when in choice.args]
             for choice in self._choices
         ]
         self._inner = {arm: self._outermost(arm) for choice in self._choices for arm, _ in choice.args}
         self._top = self._outermost(expression)
 
-    def __call__(self, at: Point) -> Number | None:
-        """The value, or None where it takes a solver."""
+    def __call__(self, at: Point, digits: int | None) -> Number:
+        """The value, with its roots and integrals at some digits or, for None, in float64."""
+        return self._declaration.precise.number(self._value(self._declaration.tied, digits)(self._given(at)))
+
+    def carefully(self, at: Point) -> Number | None:
+        """The value of an explicit formula to all digits, or None if cancellation leaves too few."""
+        precise, finer = self._declaration.precise, self._declaration.finer
+        constants = self._declaration.problem.constants.values()
+        value = precise.number(self._value(finer, None)([finer.number(v) for v in (*at, *constants)]))
+        return value if abs(value - self(at, None)) < 1e-5 * (1 + abs(value)) else None
+
+    def substituted(self, at: Sequence[sp.Expr]) -> Number:
+        """The value by SymPy's `subs`, which evaluates every case and every condition; NaN if that raises."""
+        declaration = self._declaration
+        values = dict(zip(self._symbols, (*at, *declaration.problem.constants.values()), strict=True))
         try:
-            return self._value([*at, *self._constants])
-        except Unverifiable:
-            return None
+            value = sp.N(self.expression.subs(values), declaration.dps, chop=10.0**-declaration.dps)
+            return declaration.precise.real(declaration.precise.number(value))
+        except (TypeError, ValueError):
+            return math.nan
 
     def cases(self, at: Point) -> frozenset[Case]:
         """The arms taken, as far as their conditions have values."""
-        taken, waiting = set(), list(self._top)
+        taken, waiting, at = set(), list(self._top), self._given(at)
         while waiting:
             index = waiting.pop()
             try:
-                arm = next(
-                    i for i, holds in enumerate(self._conditions[index]) if holds([*at, *self._constants])
-                )
+                arm = next(i for i, holds in enumerate(self._conditions[index]) if holds(at))
             except (Unverifiable, StopIteration):
                 continue
             taken.add((index, arm))
             waiting += self._inner[self._choices[index].args[arm].expr]
         return frozenset(taken)
 
-    def all_cases(self) -> dict[Case, str]:
+    def all_cases(self) -> dict[Case, Any]:
         """Every case with its condition, but for the one that only turns away other constants."""
         constants = set(self._declaration.problem.constants)
         return {
-            (index, arm): f"{when}" if when is not sp.true else f"the case after {choice.args[arm - 1].cond}"
+            (index, arm): ~choice.args[arm - 1].cond if when is sp.true else when
             for index, choice in enumerate(self._choices)
             if not _is_zero_times_log(choice)
             for arm, (value, when) in enumerate(choice.args)
             if value is not sp.nan or not when.free_symbols or not when.free_symbols <= constants
         }
 
+    def _given(self, at: Point) -> Point:
+        return [*map(self._declaration.tied.number, at), *self._constants]
+
     def _outermost(self, node: Any) -> list[int]:
         if node in self._choices:
             return [self._choices.index(node)]
         return list({index for part in _open_parts(node) for index in self._outermost(part)})
-
-    def _total(self, node: Any) -> Function:
-        """An integral or sum of positive terms that the formula leaves undone."""
-        declaration = self._declaration
-        variables = [limit[0] for limit in node.limits]
-        ranges = sp.And(
-            *(sp.And(*([x >= a] * (a != -sp.oo)), *([x <= b] * (b != sp.oo))) for x, a, b in node.limits)
-        )
-        whole = variables if isinstance(node, sp.Sum) else []
-        if not node.free_symbols <= set(self._symbols):
-            return declaration.precise.compile(sp.Dummy(), ())
-        distribution = Distribution(node.function, ranges, variables, self._symbols, whole)
-        factor = declaration.precise.compile(distribution.log_factor, self._symbols)
-
-        def total(at: Point) -> Number:
-            mass = distribution.mass(at, declaration.precise, declaration.dps + 2)
-            if not mass.error < 10.0**-declaration.dps or not mass.log < math.inf:
-                raise Unverifiable("an integral in the formula did not converge")
-            return declaration.precise.context.exp(mass.log + factor(at))
-
-        return total
 
 
 def _is_zero_times_log(choice: Any) -> bool:

@@ -35,10 +35,12 @@ class Ledger:
         self._skipped: dict[str, list[str]] = {name: [] for name in names}
         self.counts: Counter[str] = Counter()
 
-    def compare(self, name: str, claimed: Number, expected: Number, tolerance: float, where: str) -> None:
+    def compare(
+        self, name: str, claimed: Number, expected: Number, tolerance: float, where: str, evidence: str = ""
+    ) -> None:
         error = distance(claimed, expected)
         self._comparisons[name].append(
-            Comparison(_text(claimed), _text(expected), error, float(tolerance), where)
+            Comparison(_text(claimed), _text(expected), error, float(tolerance), where, evidence)
         )
 
     def skip(self, name: str, reason: str) -> None:
@@ -52,6 +54,9 @@ class Ledger:
         except Unverifiable as reason:
             for name in names:
                 self.skip(name, str(reason))
+
+    def has_compared(self, name: str) -> bool:
+        return bool(self._comparisons[name])
 
     def has_failed(self, name: str) -> bool:
         return sum(not comparison.ok for comparison in self._comparisons[name]) >= _ENOUGH_FAILURES

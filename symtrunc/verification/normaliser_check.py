@@ -26,15 +26,10 @@ class NormaliserCheck:
     """Float64 quadrature at many points; mpmath at a few in each case, and wherever float64 disagrees."""
 
     def __init__(self, claims: Claims, ledger: Ledger, random: np.random.Generator) -> None:
-        self._claims, self._declaration, self._ledger, self._random = (
-            claims,
-            claims.declaration,
-            ledger,
-            random,
-        )
+        self._claims, self._declaration = claims, claims.declaration
+        self._ledger, self._random = ledger, random
         self._excess = self._declaration.excess
         self._domain_edges = edges(self._declaration.bind(claims.domain))
-        self._is_cheap = not claims.b_expression.has(sp.Integral, sp.Sum)
         self._seen: set[tuple[float, ...]] = set()
         self.reached: set[Case] = set()
         self.precise_errors: list[float] = []
@@ -42,19 +37,14 @@ class NormaliserCheck:
     def run(self, points: Points, count: int) -> None:
         """Check scattered points, points with a coordinate of 0 or ±1, and points on and beside each edge."""
         precise_left = max(count // 8, 1)
-        for index, point in enumerate(self._points(points, count)):
+        for point in self._points(points, count):
             with self._ledger.attempting("domain"):
                 if self._check_domain(point):
                     cases = self._claims.b.cases(self._precise(point))
                     precisely = precise_left > 0 or not cases <= self.reached
                     precise_left -= 1
                     with self._ledger.attempting("b", "float64 b"):
-                        self._check_b(
-                            point,
-                            self._observations(point),
-                            precisely,
-                            precisely or self._is_cheap or index % 4 == 0,
-                        )
+                        self._check_b(point, self._observations(point), precisely)
                         self.reached |= cases
 
     def at_maximiser(self, point: Point, data: Number) -> None:
@@ -69,7 +59,7 @@ class NormaliserCheck:
             self._seen.add(tuple(rounded))
             if self._mass(rounded, False).error < _USELESS:
                 with self._ledger.attempting("b", "float64 b"):
-                    self._check_b(rounded, data, False, with_formula=self._is_cheap)
+                    self._check_b(rounded, data, False)
 
     def _points(self, points: Points, count: int) -> Iterator[Point]:
         declaration = self._declaration
@@ -81,7 +71,7 @@ class NormaliserCheck:
             found.append([*point[:index], self._random.choice([0.0, 0.0, 1.0, -1.0]), *point[index + 1 :]])
         # Short binary fractions stay exact in sums, so they land on edges and not next to them.
         found = [[np.round(value * 256) / 256 or value for value in point] for point in found]
-        for edge in (*self._domain_edges, *edges(declaration.bind(self._claims.b_expression))):
+        for edge in (*self._domain_edges, *edges(declaration.bind(self._claims.b.expression))):
             if not edge.free_symbols <= set(declaration.parameters) or edge.has(sp.Max, sp.Min, sp.Abs):
                 continue
             for offset in (0, *(sp.Rational(sign, size) for size in (8, 2**20) for sign in (1, -1))):
@@ -92,8 +82,7 @@ class NormaliserCheck:
         return [self._declaration.precise.number(value) for value in point]
 
     def _where(self, point: Point) -> str:
-        values = {**dict(zip(self._declaration.parameters, point, strict=True))}
-        return ", ".join(f"{name} = {float(value)!r}" for name, value in values.items()) + self._claims.label
+        return self._declaration.describe(point) + self._claims.label
 
     def _mass(self, point: Point, precisely: bool) -> Mass:
         declaration = self._declaration
@@ -131,17 +120,14 @@ class NormaliserCheck:
             raise Unverifiable("no observation could be drawn")
         return np.array(kept)
 
-    def _check_b(self, point: Point, data: Number, precisely: bool, with_formula: bool) -> None:
+    def _check_b(self, point: Point, data: Number, precisely: bool) -> None:
         claims, ledger, declaration = self._claims, self._ledger, self._declaration
         excess = declaration.mean(self._excess, data, point)
         mass = self._mass(point, precisely)
-        claimed = {"float64 b": claims.computed(lambda: [claims.rule.b(*point)], 1)[0]}
-        if with_formula:
-            at = self._precise(point)
-            value = claims.b(at)
-            claimed["b"] = (
-                claims.computed(lambda: [claims.precise_rule.b(*at)], 1)[0] if value is None else value
-            )
+        claimed = {
+            "b": self._published_b(point, precisely),
+            "float64 b": claims.computed(lambda: [claims.rule.b(*point)], 1)[0],
+        }
 
         def tolerance(name: str) -> float:
             least = 10.0 ** (3 - declaration.dps) if name == "b" else FLOAT64_TOLERANCE
@@ -151,13 +137,18 @@ class NormaliserCheck:
             n for n, v in claimed.items() if not distance(v, mass.log + excess) <= tolerance(n) < _USELESS
         ]
         if disputed and not precisely:
-            if all(map(ledger.has_failed, disputed)):
-                return
-            mass, precisely = self._mass(point, True), True
+            if not all(map(ledger.has_failed, disputed)):
+                self._check_b(point, data, True)
+            return
         if not mass.error < _USELESS or not abs(mass.log + excess) < math.inf:
             raise Unverifiable("quadrature did not converge")
         for name, value in claimed.items():
             row = SCREENED if name == "b" and not precisely else name
             ledger.compare(row, value, mass.log + excess, tolerance(name), self._where(point))
-        if precisely and "b" in claimed:
+        if precisely:
             self.precise_errors.append(max(distance(claimed["b"], mass.log + excess), mass.error))
+
+    def _published_b(self, point: Point, precisely: bool) -> Number:
+        b, at = self._claims.b, self._precise(point)
+        value = b.carefully(at) if b.is_explicit else None
+        return b(at, self._declaration.dps if precisely else None) if value is None else value

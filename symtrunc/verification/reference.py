@@ -122,10 +122,19 @@ class Sets:
 
     def _closed(self, relation: Relation) -> Relation:
         """A continuous datum at the end of its support is possible, in the limit."""
-        counted = self.declaration.problem.family.integers
-        if relation.kind == ">" and not relation.slack.has(*counted & {*self.declaration.coordinates}):
-            return Relation(relation.slack, ">=")
-        return relation
+        return (
+            Relation(relation.slack, ">=") if relation.kind == ">" and self._has_play(relation) else relation
+        )
+
+    def _has_play(self, relation: Relation) -> bool:
+        counted = self.declaration.problem.family.integers & {*self.declaration.coordinates}
+        return relation.kind != "==" and not relation.slack.has(*counted)
+
+    def loosened(self, piece: Sequence[Bound], probes: Sequence[Point]) -> tuple[Bound, ...]:
+        """Sets are closed, so a datum on an open edge of one does not rule it out: give the support play."""
+        loose = tuple((Relation(r.slack, "≳") if x and self._has_play(r) else r, x) for r, x in piece)
+        region = self.region(piece, self.declaration.quick)
+        return tuple(piece) if loose == piece or any(map(region.enter, probes)) else loose
 
     def _compile(self, relation: Relation, arithmetic: Arithmetic) -> Compiled:
         return Compiled.of(relation, self.declaration.symbols, len(self.declaration.parameters), arithmetic)
@@ -182,7 +191,11 @@ class Search:
         self._cloud = [*starts, *self._scatter(_CLOUD_SIZE * len(self._declaration.parameters))]
         allowed = sets.allowed(data, self._cloud[:4])
         self._pieces = [
-            intersect([tuple((r, ()) for r in p) for p in union], allowed) for union in sets.pieces
+            [
+                sets.loosened(piece, self._cloud[:3])
+                for piece in intersect([tuple((r, ()) for r in p) for p in union], allowed)
+            ]
+            for union in sets.pieces
         ]
         self._found: dict[Any, Summit] = {}
         self._overall: dict[Arithmetic, Summit] = {}
@@ -209,7 +222,7 @@ class Search:
             point = [arithmetic.number(value) for value in overall.point]
             if any(not self._sets.region(piece, arithmetic).violated(point) for piece in self._pieces[index]):
                 return overall
-        summits = {piece: self._summit(piece) for piece in self._pieces[index]}
+        summits = {piece: self._summit(piece, enough) for piece in self._pieces[index]}
         if digits:
             top = max([NOWHERE, *summits.values()], key=_height).value
             least = top - 1e-5 * (1 + abs(top)) if top < math.inf else -math.inf
@@ -220,20 +233,20 @@ class Search:
             self._overall[arithmetic] = best
         return best
 
-    def try_harder(self, index: int, hints: Sequence[Point], digits: int) -> Summit:
+    def try_harder(self, index: int, hints: Sequence[Point], digits: int, enough: float) -> Summit:
         """The sup after a wider search, and after climbing from the hints as well."""
         cloud, summits = self._scatter(3 * len(self._cloud)), [NOWHERE]
         for piece in self._pieces[index]:
-            starts = [self._explore(piece, cloud, 4).point, *hints]
-            summits += [self._polish(piece, start, digits) for start in starts if start]
+            starts = [self._explore(piece, cloud, 4, enough).point, *hints]
+            summits += [self._polish(piece, start, digits, enough) for start in starts if start]
         return max(summits, key=_height)
 
-    def _summit(self, piece: Sequence[Bound]) -> Summit:
+    def _summit(self, piece: Sequence[Bound], enough: float) -> Summit:
         if piece not in self._found:
-            self._found[piece] = self._explore(piece, self._cloud, 2)
+            self._found[piece] = self._explore(piece, self._cloud, 2, enough)
         return self._found[piece]
 
-    def _explore(self, piece: Sequence[Bound], cloud: Sequence[Point], climbs: int) -> Summit:
+    def _explore(self, piece: Sequence[Bound], cloud: Sequence[Point], climbs: int, enough: float) -> Summit:
         """The best summit from the best members near the cloud; in mpmath where float64 has no digits."""
         known = [summit.point for summit in self._found.values() if summit.point and summit.value < math.inf]
         for arithmetic in (self._declaration.quick, self._declaration.precise):
@@ -251,7 +264,7 @@ class Search:
             if best.value == math.inf:
                 # Whether there is a bound is for mpmath to say, from where the numbers were still moderate.
                 return best._replace(point=chosen[summits.index(best)][2])
-            if summits and min(best.noise, chosen[0][1]) < _TOO_NOISY:
+            if summits and (min(best.noise, chosen[0][1]) < _TOO_NOISY or enough < math.inf):
                 return best
             cloud, climbs = cloud[:8], 1
         if not summits:

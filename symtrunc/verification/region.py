@@ -60,6 +60,8 @@ class Region:
         if relation.kind == ">":
             rounding += self.arithmetic.epsilon**2
             slack -= 8 * rounding
+        elif relation.kind == "≳":
+            slack += 64 * (rounding + self.arithmetic.epsilon**2)
         return slack, rounding
 
     def slopes(self, k: int, point: Point) -> list[Number]:

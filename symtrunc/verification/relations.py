@@ -11,7 +11,8 @@ from symtrunc.model import conditions
 from symtrunc.verification.arithmetic import Unverifiable
 
 MOST_PIECES = 256
-Kind = Literal[">=", ">", "=="]
+# "≳" is met even a few roundings below 0.
+Kind = Literal[">=", ">", "==", "≳"]
 _KINDS: dict[str, Kind] = {"<=": ">=", ">=": ">=", "<": ">", ">": ">", "==": "==", "!=": "=="}
 
 

@@ -41,18 +41,27 @@ class Sample:
         """The data as a user would give them."""
         return list((self.data[:, 0] if self.data.shape[1] == 1 else self.data).tolist())
 
+    @property
+    def is_at_an_edge(self) -> bool:
+        """Whether the data take under three values, or leave a cell empty."""
+        return len(np.unique(self.data, axis=0)) < 3 or 0 in self.s
+
+    @property
+    def is_well_spread(self) -> bool:
+        """Whether each coordinate takes three values that are far apart for their size."""
+        for column in self.data.T:
+            steps = np.sort(np.diff(np.unique(column))) / abs(column).max()
+            if len(steps) < 2 or steps[-1] < 0.05 or steps[-2] < 0.01:
+                return False
+        return True
+
 
 class Sampler:
     """The claims decide only where samples go, never what the answer for them is."""
 
     def __init__(self, claims: Claims, points: Points, random: np.random.Generator) -> None:
-        self._claims, self._declaration, self._points, self._random = (
-            claims,
-            claims.declaration,
-            points,
-            random,
-        )
-        declaration = self._declaration
+        self._claims, self._points, self._random = claims, points, random
+        self._declaration = declaration = claims.declaration
         problem, quick = declaration.problem, declaration.quick
         self._is_whole = np.array([x in problem.family.integers for x in declaration.coordinates])
         sets = (problem.H0, problem.H1, problem.prior_support, problem.family.parameter_space)
@@ -68,6 +77,10 @@ class Sampler:
         kinds: dict[Hashable, list[Sample]] = {}
         for sample in drawn:
             kinds.setdefault(sample.kind, []).append(sample)
+        # Samples of one or two values are much alike, and the dearest to search.
+        for kind, alike in kinds.items():
+            if all(sample.is_at_an_edge for sample in alike) and not self._is_whole.all():
+                kinds[kind] = alike[:2]
         varied = [sample for row in zip_longest(*kinds.values()) for sample in row if sample]
         near = list(self._beside_edges(varied, count // 6))
         chosen: list[Sample] = []
@@ -80,11 +93,13 @@ class Sampler:
 
     def extremes(self, samples: Sequence[Sample]) -> Iterator[Sample]:
         """The samples at scales and offsets where a careless formula loses its digits."""
+        # The length of a sum grows with the data.
+        large = 1e3 if self._is_whole.any() and self._claims.work == "totals" else 1e9
         moves: tuple[Callable[[Number], Number], ...] = (
             lambda x: x * 1e-9,
             lambda x: x.mean(axis=0) + (x - x.mean(axis=0)) * 1e-7,
-            lambda x: x * 1e9,
-            lambda x: x + 1e8,
+            lambda x: x * large,
+            lambda x: x + large / 10,
         )
         for sample, move in zip(samples, cycle(moves)):
             if moved := self._sample(move(sample.data), sample.origin):
@@ -102,7 +117,13 @@ class Sampler:
         origins = [origin for origin in chain(*zip_longest(*groups)) if origin]
         for index, origin in enumerate(origins):
             data = declaration.distribution.draw(origin, _SIZES[index % len(_SIZES)], random)
-            for variant in (data, self._disturbed(data, index)):
+            # Counts have ends that a whole sample can lie on.
+            ends = [0 * data[:3], *(data[[data[:, 0].argsort()[i]] * 3] for i in (0, -1))]
+            for variant in (
+                data,
+                self._disturbed(data, index),
+                *ends * int(self._is_whole.all() and index < 4),
+            ):
                 if sample := self._sample(variant, origin):
                     yield sample
 

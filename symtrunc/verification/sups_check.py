@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import sympy as sp
 
 from symtrunc.verification.arithmetic import Number, Unverifiable
 from symtrunc.verification.ascent import Summit
@@ -15,10 +16,16 @@ from symtrunc.verification.reference import Search, Sets, gaps
 from symtrunc.verification.samples import Sample
 
 FLOAT64 = "float64 log_lr"
+ON_SAMPLES = (*SUPS, *LOG_LRS, FLOAT64)
 # How near a search must come to a sup that is only a limit.
-LIMIT_TOLERANCE = 1e-8
+_LIMIT_TOLERANCE = 1e-8
 # A claim of no bound stands if the search rises this much further, per observation, than float64 could.
 _ENDLESS_RISE = 5.0
+# Rounded statistics leave an unbounded likelihood a finite sup, which is at least this.
+_ROUNDED_INFINITY = 12
+# What stands for infinity in a claimed maximiser, when a climb starts there.
+_FAR = 1e4
+_FEW_DIGITS = 16
 
 
 class SupsCheck:
@@ -26,118 +33,163 @@ class SupsCheck:
 
     def __init__(self, claims: Claims, sets: Sets, ledger: Ledger) -> None:
         self._claims, self._sets, self._ledger = claims, sets, ledger
-        self._dps = claims.declaration.dps
-        self._exact = 10.0 ** (5 - self._dps)
-        self._rough = 1e-10 if claims.is_closed else 1e-8
+        self._exact = 10.0 ** (5 - claims.digits)
+        self._rough = 1e-10 if claims.work == "explicit" else 1e-8
 
     def run(self, sample: Sample, precisely: bool) -> list[Summit]:
-        """Check a sample, to all digits or in float64, and return the summits that the search reached."""
-        claims, ledger = self._claims, self._ledger
+        """Check a sample, to all digits or in float64, and return the summits that the search reached.
+
+        Only mpmath finds faults, so a disagreement in float64 goes there: first the search, then the roots.
+        """
+        claims = self._claims
         search = Search(self._sets, sample.data, claims.likelihood(sample.s), [sample.origin])
         evaluated = claims.computed(claims.rule.evaluate, 2, sample.listed)
-        claimed = self._claimed(sample, precisely, evaluated)
-        enough = _ENDLESS_RISE if claimed["sup"] == math.inf else math.inf
-        summits = [search.sup(index, self._dps if precisely else None, enough) for index in range(3)]
-        if not precisely and not self._agrees_roughly(sample, claimed, summits):
-            if any(map(ledger.has_failed, (*SUPS, *LOG_LRS, FLOAT64))):
+        claimed = self._published(sample, precisely)
+        if not precisely:
+            summits = [search.sup(index, None, _enough(claimed[name])) for index, name in enumerate(SUPS)]
+            if self._agree(sample, claimed, evaluated, summits):
+                return self._record(sample, claimed, evaluated, summits, self._rough)
+            if any(map(self._ledger.has_failed, ON_SAMPLES)):
                 return []
-            return self.run(sample, True)
-        tolerances = []
-        for index, name in enumerate(SUPS):
-            if precisely and not self._is_confirmed(claimed[name], summits[index]):
-                if ledger.has_failed(name):
-                    return []
-                again = search.try_harder(index, self._hints(sample, index), self._dps)
-                summits[index] = max(summits[index], again, key=lambda summit: summit.value)
-            tolerances.append(self._tolerance(claimed[name], summits[index], precisely))
+        allowed = self._exact if precisely else self._rough
+        summits = self._summits(search, sample, claimed, allowed)
+        if not precisely and not self._agree(sample, claimed, (), summits):
+            claimed = self._published(sample, True)
+            summits = self._summits(search, sample, claimed, allowed)
         for name, summit in zip(SUPS, summits, strict=True):
-            if (
-                not summit.is_settled
-                and 0 < claimed[name] - summit.value < 1e-3
-                and not self._is_confirmed(claimed[name], summit)
-                and precisely
-            ):
-                raise Unverifiable("the search did not settle")
-        where = self._where(sample)
-        for name, summit, tolerance in zip(SUPS, summits, tolerances, strict=True):
-            ledger.compare(name, claimed[name], summit.value, tolerance, where)
-            ledger.counts["limits"] += precisely and distance(claimed[name], summit.value) > self._exact
-        expected = gaps([summit.value for summit in summits], sample.n)
-        sizes = [
-            t * float(1 + abs(s.value)) if abs(s.value) < math.inf else 0
-            for t, s in zip(tolerances, summits, strict=True)
-        ]
-        for index, name in enumerate(LOG_LRS):
-            slack = sample.n * (sizes[0] + sizes[index + 1]) if precisely else self._rough
-            ledger.compare(name, claimed[name], expected[index], max(slack, self._exact), where)
-            ledger.compare(FLOAT64, evaluated[index], expected[index], max(slack, self._rough), where)
-        self._check_from_statistics(sample, expected, max(sample.n * sum(sizes) * precisely, 1e-8))
-        ledger.counts["precise" if precisely else "rough"] += 1
-        return summits
+            if summit.value == claimed["sup"] == math.inf and claimed[name] > _ROUNDED_INFINITY:
+                claimed[name] = math.inf
+            if not summit.is_settled and self._falls_short(summit, claimed[name], allowed):
+                raise Unverifiable("the search stopped short of the claim while it was still rising")
+        return self._record(sample, claimed, evaluated, summits, allowed)
+
+    def run_by_subs(self, sample: Sample) -> None:
+        """Check that SymPy's own evaluation of the explicit formulas survives an edge such as 0·log 0."""
+        claims, expected = self._claims, self._published(sample, True)
+        if abs(expected["sup"]) < math.inf:
+            at = [sp.Integer(sample.n), *claims.declaration.exact_statistics(sample.data)]
+            for name, formula in claims.formulas.items():
+                value, evidence = formula.substituted(at), "That is by SymPy's subs and N."
+                self._ledger.compare(name, value, expected[name], self._exact, self._where(sample), evidence)
 
     def run_extreme(self, sample: Sample) -> None:
-        """Check the float64 function against the result at all digits, which other samples have verified."""
+        """Check the float64 function against the result in mpmath, which other samples have verified."""
         claims = self._claims
         evaluated = claims.computed(claims.rule.evaluate, 2, sample.listed)
-        claimed = self._claimed(sample, True, evaluated)
-        for value, name in zip(evaluated, LOG_LRS, strict=True):
-            self._ledger.compare(FLOAT64, value, claimed[name], self._rough, self._where(sample))
+        if claims.work == "explicit":
+            expected = [*map(self._published(sample, True).get, LOG_LRS)]
+        elif not (expected := self._searched_extreme(sample, evaluated)):
+            expected = claims.computed(claims.rule_at(_FEW_DIGITS).evaluate, 2, sample.listed)
+        for value, truth in zip(evaluated, expected, strict=True):
+            self._ledger.compare(FLOAT64, value, truth, self._rough, self._where(sample))
         self._ledger.counts["extreme"] += 1
+
+    def _searched_extreme(self, sample: Sample, evaluated: Sequence[Number]) -> list[Number]:
+        """log_lr by the search, where that is cheaper than the rule's quadrature in mpmath and it agrees."""
+        claims = self._claims
+        if claims.work != "totals":
+            return []
+        search = Search(self._sets, sample.data, claims.likelihood(sample.s), self._hints(sample))
+        summits = [search.sup(index, _FEW_DIGITS) for index in range(3)]
+        expected = gaps([summit.value for summit in summits], sample.n)
+        if max(map(distance, evaluated, expected)) <= self._rough:
+            return expected
+        if not all(summit.is_settled for summit in summits):
+            raise Unverifiable("the search did not settle on data at an extreme scale")
+        return []
 
     def _where(self, sample: Sample) -> str:
         return f"data {sample.listed}{self._claims.label}"
 
-    def _claimed(self, sample: Sample, precisely: bool, evaluated: Sequence[Number]) -> dict[str, Number]:
-        """Each formula's value, or the rule's where the formula holds a root."""
+    def _published(self, sample: Sample, precisely: bool) -> dict[str, Number]:
         claims = self._claims
-        at = [claims.declaration.precise.number(sample.n), *sample.s, *sample.m]
-        values = {name: formula(at) for name, formula in claims.formulas.items()} if precisely else {}
-        rule = claims.precise_rule if precisely else claims.rule
-        s, m = (sample.s, sample.m) if precisely else ([*map(float, sample.s)], [*map(float, sample.m)])
-        for names, function in (
-            (SUPS, rule.sups),
-            (LOG_LRS, rule.log_lr if precisely else lambda *_: evaluated),
-        ):
-            if any(values.get(name) is None for name in names):
-                for name, value in zip(
-                    names, claims.computed(function, len(names), sample.n, s, m), strict=True
-                ):
-                    values[name] = value if values.get(name) is None else values[name]
-        return values
+        return claims.published(sample.n, sample.s, sample.m, claims.digits if precisely else None)
 
-    def _agrees_roughly(self, sample: Sample, claimed: dict[str, Number], summits: Sequence[Summit]) -> bool:
+    def _summits(
+        self, search: Search, sample: Sample, claimed: dict[str, Number], allowed: float
+    ) -> list[Summit]:
+        """The three sups in mpmath. A claim that is not reached sends the search to its maximiser too."""
+        digits, summits = self._claims.digits if allowed < self._rough else _FEW_DIGITS, []
+        for index, name in enumerate(SUPS):
+            summit = search.sup(index, digits, _enough(claimed[name]))
+            if self._falls_short(summit, claimed[name], allowed) and not self._ledger.has_failed(name):
+                again = search.try_harder(index, self._hints(sample), digits, _enough(claimed[name]))
+                summit = max(summit, again, key=lambda each: each.value)
+            summits.append(summit)
+        return [max(summits, key=lambda each: each.value), *summits[1:]]
+
+    def _hints(self, sample: Sample) -> list[list[Number]]:
+        points = np.array(self._claims.maximisers(sample.n, sample.s, sample.m), dtype=float)
+        points = points[~np.isnan(points).any(axis=1)]
+        far = _FAR * (1 + abs(sample.data).max())
+        return [*map(list, np.unique(np.nan_to_num(points, posinf=far, neginf=-far), axis=0))]
+
+    def _agree(
+        self,
+        sample: Sample,
+        claimed: dict[str, Number],
+        evaluated: Sequence[Number],
+        summits: Sequence[Summit],
+    ) -> bool:
         sups = [summit.value for summit in summits]
-        expected = zip((*SUPS, *LOG_LRS), (*sups, *gaps(sups, sample.n)), strict=True)
-        return all(distance(claimed[name], value) <= self._rough for name, value in expected)
+        expected = gaps(sups, sample.n)
+        pairs = zip((*claimed.values(), *evaluated), (*sups, *expected, *expected), strict=False)
+        return all(distance(*pair) <= self._rough for pair in pairs)
 
-    def _tolerance(self, claimed: Number, summit: Summit, precisely: bool) -> float:
-        if not precisely:
-            return self._rough
-        # The search gives a lower bound, so only a claim above it can be excused by a limit.
-        is_limit = claimed > summit.value and (not summit.is_settled or summit.noise > self._exact / 1e6)
-        return max(self._exact, LIMIT_TOLERANCE * bool(is_limit))
+    def _doubt(self, claimed: Number, summit: Summit, allowed: float) -> float:
+        """The search gives a lower bound, so only a claim above it can be excused by a limit."""
+        is_remote = any(value != 0 and not 1e-12 < abs(value) < 1e12 for value in summit.point)
+        is_limit = is_remote or not summit.is_settled or summit.noise > allowed / 1e3
+        return _LIMIT_TOLERANCE if is_limit and summit.value < claimed < math.inf else 0.0
 
-    def _is_confirmed(self, claimed: Number, summit: Summit) -> bool:
-        return distance(claimed, summit.value) <= self._tolerance(claimed, summit, True)
+    def _falls_short(self, summit: Summit, claimed: Number, allowed: float) -> bool:
+        tolerance = max(allowed, self._doubt(claimed, summit, allowed))
+        return bool(claimed > summit.value) and distance(claimed, summit.value) > tolerance
 
-    def _hints(self, sample: Sample, index: int) -> list[list[Number]]:
-        point = self._claims.maximisers(sample.n, sample.s, sample.m, precisely=True)[index]
-        return [point] if all(abs(value) < math.inf for value in point) else []
+    def _record(
+        self,
+        sample: Sample,
+        claimed: dict[str, Number],
+        evaluated: Sequence[Number],
+        summits: list[Summit],
+        allowed: float,
+    ) -> list[Summit]:
+        ledger, where, margins = self._ledger, self._where(sample), []
+        for name, summit in zip(SUPS, summits, strict=True):
+            tolerance = max(allowed, self._doubt(claimed[name], summit, allowed))
+            ledger.compare(name, claimed[name], summit.value, tolerance, where, self._evidence(summit))
+            error = distance(claimed[name], summit.value)
+            ledger.counts["limits"] += allowed < error <= tolerance
+            # A log_lr inherits what a sup was excused, and no more.
+            excused = error if error <= tolerance and (allowed < self._rough or allowed < error) else 0.0
+            margins.append(excused and 2 * sample.n * excused * float(1 + abs(summit.value)))
+        expected = gaps([summit.value for summit in summits], sample.n)
+        for index, name in enumerate(LOG_LRS):
+            margin = margins[0] + margins[index + 1]
+            ledger.compare(name, claimed[name], expected[index], allowed + margin, where)
+            ledger.compare(FLOAT64, evaluated[index], expected[index], self._rough + margin, where)
+        self._check_from_statistics(sample, expected, 1e-8 + sum(margins))
+        ledger.counts["precise" if allowed < self._rough else "rough"] += 1
+        return summits
+
+    def _evidence(self, summit: Summit) -> str:
+        if summit.value == -math.inf:
+            return "The search found no parameter under which these data are possible."
+        point = self._claims.declaration.describe(summit.point)
+        if summit.value == math.inf:
+            return f"The search rose without bound, through {point}."
+        return f"The best that the search found is at {point}."
 
     def _check_from_statistics(self, sample: Sample, expected: Sequence[Number], tolerance: float) -> None:
         """Check `log_lr(n, s, m)` too, on data so well spread that float64 statistics still describe them."""
-        columns = [np.unique(column) for column in sample.data.T]
-        if all(
-            len(c) > 2
-            and np.diff(c).max() > 0.05 * abs(c).max()
-            and np.sort(np.diff(c))[-2] > 0.01 * abs(c).max()
-            for c in columns
-        ):
-            claims = self._claims
+        if sample.is_well_spread:
+            claims, where = self._claims, f"the statistics of {self._where(sample)}"
             s, m = [*map(float, sample.s)], [*map(float, sample.m)]
             for value, truth in zip(
                 claims.computed(claims.rule.log_lr, 2, sample.n, s, m), expected, strict=True
             ):
-                self._ledger.compare(
-                    FLOAT64, value, truth, tolerance, f"the statistics of {self._where(sample)}"
-                )
+                self._ledger.compare(FLOAT64, value, truth, tolerance, where)
+
+
+def _enough(claimed: Number) -> float:
+    return _ENDLESS_RISE if claimed == math.inf else math.inf

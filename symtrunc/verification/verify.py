@@ -18,28 +18,29 @@ from symtrunc.verification.points import Points
 from symtrunc.verification.reference import Sets
 from symtrunc.verification.report import Coverage, Report
 from symtrunc.verification.samples import Sampler
-from symtrunc.verification.sups_check import FLOAT64, SupsCheck
+from symtrunc.verification.sups_check import FLOAT64, ON_SAMPLES, SupsCheck
 
 LEAST_DPS, MOST_DPS = 15, 100
-_ON_SAMPLES = (*SUPS, *LOG_LRS, FLOAT64)
 _CHECKS = ("b", SCREENED, "domain", *SUPS, *LOG_LRS, "float64 b", FLOAT64)
 
 
 class _Effort(NamedTuple):
-    """How many parameter points, draws, searched samples, samples at all digits and extreme samples."""
+    """How many parameter points, draws, searched samples, and samples at all digits, extreme and by `subs`."""
 
     points: int
     pool: int
     searched: int
     precise: int
     extreme: int
+    by_subs: int = 0
 
 
 # For the given constants, and for the other set.
 _EFFORTS = {
-    "closed-form": (_Effort(32, 160, 42, 1000, 32), _Effort(8, 80, 18, 1000, 0)),
-    "implicit": (_Effort(32, 48, 18, 2, 4), _Effort(8, 16, 6, 0, 0)),
-    "numeric": (_Effort(16, 24, 12, 1, 2), _Effort(8, 8, 4, 0, 0)),
+    "explicit": (_Effort(32, 160, 42, 1000, 32, 5), _Effort(8, 80, 18, 1000, 0)),
+    "roots": (_Effort(32, 64, 24, 4, 4), _Effort(8, 16, 6, 1, 0)),
+    "totals": (_Effort(24, 48, 18, 1, 2), _Effort(8, 16, 6, 0, 0)),
+    "search": (_Effort(24, 16, 12, 0, 0), _Effort(8, 8, 4, 0, 0)),
 }
 
 
@@ -53,9 +54,9 @@ def verify(shape: Shape, dps: int = 50) -> Report:
         raise ArgumentError(f"dps must be a whole number from {LEAST_DPS} to {MOST_DPS}, not {dps!r}.")
     shape.problem.require_values()
     run = _Run(shape, int(dps))
-    given, other = _EFFORTS[shape.method]
     with np.errstate(all="ignore"), run.ledger.attempting(*_CHECKS):
         claims = Claims(shape, shape.problem, run.dps)
+        given, other = _EFFORTS[claims.work]
         run.check(claims, given)
         if changed := run.with_other_constants():
             run.check(changed, other)
@@ -77,21 +78,25 @@ class _Run:
         normaliser = NormaliserCheck(claims, ledger, self._random)
         normaliser.run(points, effort.points)
         if any(map(ledger.has_failed, ("b", "domain"))):
-            for name in _ON_SAMPLES:
+            for name in ON_SAMPLES:
                 ledger.skip(name, "the search relies on b and its domain")
             return
         sampler, sups = Sampler(claims, points, self._random), SupsCheck(claims, sets, ledger)
         samples = sampler.choose(effort.pool, effort.searched)
         for index, sample in enumerate(samples):
-            with ledger.attempting(*_ON_SAMPLES):
+            with ledger.attempting(*ON_SAMPLES):
                 summits = sups.run(sample, precisely=index < effort.precise)
                 for name, case in sample.cases if summits else ():
                     self._reached[name].add(case)
                 for summit in summits:
                     if abs(summit.value) < np.inf:
                         normaliser.at_maximiser(summit.point, sample.data)
+        at_edges = {sample.kind: sample for sample in samples if sample.is_at_an_edge and sample.n > 1}
+        for sample in sorted(at_edges.values(), key=lambda sample: 0 not in sample.s)[: effort.by_subs]:
+            sups.run_by_subs(sample)
         for sample in sampler.extremes([sample for sample in samples if sample.n > 2][: effort.extreme]):
-            sups.run_extreme(sample)
+            with ledger.attempting(FLOAT64):
+                sups.run_extreme(sample)
         self._reached["b"] |= normaliser.reached
         self._b_errors += normaliser.precise_errors
 
@@ -118,8 +123,8 @@ class _Run:
     def report(self, claims: Claims, changed: Claims | None) -> Report:
         coverage = []
         for name, formula in {"b": claims.b, **claims.formulas}.items():
-            if cases := formula.all_cases():
-                missed = tuple(text for case, text in cases.items() if case not in self._reached[name])
+            if (cases := formula.all_cases()) and self.ledger.has_compared(name):
+                missed = tuple(when for case, when in cases.items() if case not in self._reached[name])
                 coverage.append(Coverage(name, len(cases) - len(missed), missed))
         counts, notes = self.ledger.counts, []
         if self._b_errors:
@@ -128,7 +133,7 @@ class _Run:
                 f"(the median of {len(self._b_errors)} points), and by float64 quadrature elsewhere."
             )
         notes.append(
-            f"Samples: {counts['precise']} searched at {self.dps} digits, "
+            f"Samples: {counts['precise']} searched at {claims.digits} digits, "
             f"{counts['rough']} searched in float64, {counts['extreme']} at extreme scales."
         )
         if counts["limits"]:

@@ -45,10 +45,10 @@ TOTALS = {
     "strict bound on counts": (1, (x >= 1) & (x < a), (2000, 0), True, 1999, 30),
     "one-hot": (a**x * b**y, (x >= 0) & (y >= 0) & (z >= 0) & sp.Eq(x + y + z, 1), (3, 2), True, 6, 30),
     "disc": (1, x**2 + y**2 <= a**2, (2, 0), False, 4 * sp.pi, 30),
-    "ball": (1, x**2 + y**2 + z**2 <= a**2, (1, 0), False, 4 * sp.pi / 3, 11),
-    "triangle": (x**a * y**b, (x > 0) & (y > 0) & (x + y < 1), (1, 2), False, R(1, 60), 11),
+    "ball": (1, x**2 + y**2 + z**2 <= a**2, (1, 0), False, 4 * sp.pi / 3, 10),
+    "triangle": (x**a * y**b, (x > 0) & (y > 0) & (x + y < 1), (1, 2), False, R(1, 60), 10),
     "simplex": (x**a * y**b * z, (x > 0) & (y > 0) & (z > 0) & (x + y + z < 1), (1, 2), False, R(1, 2520), 6),
-    "correlated": (sp.exp(a * x * y - x**2 - y**2), sp.true, (1, 0), False, 2 * sp.pi / sp.sqrt(3), 11),
+    "correlated": (sp.exp(a * x * y - x**2 - y**2), sp.true, (1, 0), False, 2 * sp.pi / sp.sqrt(3), 10),
 }
 
 

@@ -14,13 +14,14 @@ from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.nodes import Function, Opaque, Variable
 from symtrunc.kernel.solvers.bracket import cross
 from symtrunc.kernel.solvers.derivatives import derivative, slopes_and_bends
+from symtrunc.kernel.solvers.edges import with_empty_cells
 from symtrunc.kernel.solvers.interval import climb
 from symtrunc.kernel.solvers.polyhedron import ascend
 from symtrunc.kernel.solvers.region import box_of, constraints_of, linear_form, size_of
 from symtrunc.kernel.solvers.scan import scan
 from symtrunc.kernel.solvers.search import Search
 from symtrunc.kernel.solvers.template import Template
-from symtrunc.kernel.solvers.tilt import climb_tilt, tilt_of
+from symtrunc.kernel.solvers.tilt import climb_from_guess, close_guess
 from symtrunc.kernel.special import split_stirling
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ class _Builder:
         region = [
             part for relation in problem.region for part in sp.And.make_args(relation) if part != sp.true
         ]
-        stable = split_stirling(problem.objective)
+        stable = with_empty_cells(split_stirling(problem.objective), problem.unknowns)
         problem = Optimisation(stable, problem.unknowns, region, problem.start, problem.concave)
         return (problem.concave and self.concave(problem)) or self.searched(problem)
 
@@ -97,17 +98,18 @@ class _Builder:
             return None
         k, given = len(unknowns), template.arguments
         evaluate = self.lower("objective", (*unknowns, *template.parameters), (objective, *rates))
+        guess = None if self.any_precision else close_guess(objective, unknowns, problem.start)
+        guess = guess and [template.filled(entry) for entry in guess]
         if k > 1:
             rows = [entry for form in forms if form for entry in form[0]]
             limits = [form[1] for form in forms if form]
             sizes = {"start": k, "rows": len(rows), "limits": len(limits), "given": len(given)}
             function = ascend.function(**sizes, evaluate=evaluate, k=k, m=len(limits))
-            return function, [*problem.start, *rows, *limits, *given]
+            return function, [*(guess or problem.start), *rows, *limits, *given]
         lower, upper, _ = box_of(problem.region, problem.unknowns, [False])
         interval = [*lower, *upper, *problem.start]
-        if not self.any_precision and (tilt := tilt_of(objective, *unknowns)):
-            function = climb_tilt.function(given=len(given), evaluate=evaluate)
-            return function, [*interval, *map(template.filled, tilt), *given]
+        if guess:
+            return climb_from_guess.function(given=len(given), evaluate=evaluate), [*interval, *guess, *given]
         return climb.function(given=len(given), evaluate=evaluate), [*interval, 0, *given]
 
     def searched(self, problem: Optimisation) -> Solver:
