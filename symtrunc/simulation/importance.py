@@ -22,6 +22,7 @@ from scipy.special import logsumexp
 from symtrunc.errors import SymtruncError
 from symtrunc.sequential.monitor import DECISIONS
 from symtrunc.sequential.rule import Rule
+from symtrunc.simulation.formulas import evaluate
 from symtrunc.simulation.hypotheses import hypotheses_of
 from symtrunc.simulation.information import even_sample
 from symtrunc.simulation.law import Point, law_of
@@ -34,6 +35,7 @@ _RARE = 0.3
 _NEW_LAWS, _KEPT_LAWS = 10, 16
 _FITTING_RUNS, _WORK_IN_A_FIT = (200, 2000), 2e7
 _FIRST_LENGTH = 16
+_LARGEST_SAFE_B = 1e5  # past this, float64 leaves too few digits after the point
 
 
 @dataclass(frozen=True)
@@ -125,9 +127,28 @@ class Mixture:
 
 @lru_cache(maxsize=512)
 def _log_density(rule: Rule, point: Point) -> Callable[[Any], Any]:
-    law = law_of(rule)
+    """Return the normalised log density, as a function of columns.
+
+    η·Y - b cancels where the data lie far off, and the density as it was declared does not. So the first is worked
+    out once, with many digits, to find the level of the second.
+    """
+    law, b = law_of(rule), rule.b(*point)
+    family, log, given = law.family, sp.Add(*law.joint.terms), law.values(point)
     sample = even_sample(law.sampler(point), 9)
-    return law.log_density(point, sample[np.argsort(sample[:, 0])[4]])
+    example = dict(zip(family.observation, sample[np.argsort(sample[:, 0])[4]], strict=True))
+    exact = {symbol: sp.Float(value, 40) for symbol, value in (given | example).items()} | rule.constants
+    if abs(b) > _LARGEST_SAFE_B:
+        b = rule.derivation.normaliser.working.xreplace(exact).evalf(40)
+    tilt = sp.Add(*(eta * y for eta, y in family.Y.items()))
+    level = float((sp.log(family.base_density) + tilt - log).xreplace(exact).evalf(40) - b)
+
+    def at(columns: Any) -> Any:
+        values = given | dict(zip(family.observation, columns, strict=True))
+        with np.errstate(all="ignore"):
+            inside = evaluate(law.joint.region, values) & np.isfinite(columns[0])
+            return np.where(inside, evaluate(log, values) + level, -np.inf)
+
+    return at
 
 
 def _first_stops(rule: Rule, stopping: Stopping, data: Column) -> tuple[Any, Any]:

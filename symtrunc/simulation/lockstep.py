@@ -22,6 +22,8 @@ from symtrunc.targets.native.ir import LANES, REAL, Register
 
 _TOGETHER = 2048  # runs, whose states then fit in the fastest cache
 _BLOCK = 2**16
+_PACKED = 8
+_COMPRESS = f"llvm.experimental.vector.compress.v{_PACKED}f64"
 _WORK_IN_A_CALL = 2e7  # nanoseconds, for which Ctrl-C has to wait
 
 
@@ -46,7 +48,7 @@ def work_of(rule: Rule) -> float:
 
 def finish(rule: Rule, draw: Callable[[int], Sequence[Column]], stopping: Stopping, runs: int) -> Any:
     """Return a row with the `Status` of each of `runs` tests, and one with its n. None begun is left unfinished."""
-    series, records = stopping.series(rule), np.empty((2, runs))
+    series, records = stopping.series(rule), np.empty((2, runs + LANES))
     if is_opaque(rule.kernel.decision):  # only Python can run it
         done = fed = last_end = 0
         while done < runs:
@@ -54,15 +56,15 @@ def finish(rule: Rule, draw: Callable[[int], Sequence[Column]], stopping: Stoppi
             ends = np.append(last_end, fed + ended.end)
             records[:, done : done + len(ended.end)] = ended.status, np.diff(ends)
             done, fed, last_end = done + len(ended.end), fed + _TOGETHER, ends[-1]
-        return records
+        return records[:, :runs]
     settings = [np.array(float(value)) for value in (*series.thresholds, stopping.min_n, stopping.max_n)]
-    states = np.empty((2 * len(rule.kernel.init.results), _TOGETHER + LANES))
+    states = np.empty((2 * len(rule.kernel.init.results) - 1, _TOGETHER + LANES))
     tables, counts, size = [*states, *records], np.array([0.0, runs, 0.0, 0.0]), 8 * runs
     loop, largest = _compiled(rule), min(_BLOCK, max(_TOGETHER, int(_WORK_IN_A_CALL / work_of(rule))))
     while counts[2] < runs:
         size = min(2 * size, largest)
         loop(size, [*draw(size + LANES), *tables, counts, *settings])
-    return records
+    return records[:, :runs]
 
 
 class _List:
@@ -76,17 +78,19 @@ class _List:
         return [self.writer.load(REAL, self.writer.offset("double", top, row)) for top in self.tops]
 
     def append(self, values: Sequence[Register], lanes: Register) -> None:
-        w, length = self.writer, self.length.get()
-        for value, top in zip(values, self.tops, strict=True):
-            w.external(
-                "void",
-                f"llvm.masked.compressstore.v{LANES}f64",
-                value,
-                w.offset("double", top, length),
-                lanes,
+        """Pack a register's worth at a time: LLVM's code for compressing a longer vector crashes."""
+        w = self.writer
+        for first in range(0, LANES, _PACKED):
+            order = f"<{_PACKED} x i32> <{', '.join(f'i32 {first + k}' for k in range(_PACKED))}>"
+            kept, *parts = (
+                w.let(f"<{_PACKED} x {whole.lane}>", f"shufflevector {whole}, {whole}, {order}")
+                for whole in (lanes, *values)
             )
-        count = w.intrinsic("ctpop", w.cast("bitcast", lanes, f"i{LANES}"))
-        self.length.set(w.binary("add", length, w.cast("zext", count, "i64")))
+            for part, top in zip(parts, self.tops, strict=True):
+                packed = w.external(part.type, _COMPRESS, part, kept, Register(part.type, "undef"))
+                w.store(packed, w.offset("double", top, self.length.get()))
+            count = w.intrinsic("ctpop", w.cast("bitcast", kept, f"i{_PACKED}"))
+            self.length.set(w.binary("add", self.length.get(), w.cast("zext", count, "i64")))
 
     @contextmanager
     def emptied(self) -> Iterator[tuple[Register, Register]]:
@@ -104,13 +108,13 @@ class _List:
 def _compiled(rule: Rule) -> jit.Loop:
     """Give every live run one more observation, again and again, while the block has enough for them all.
 
-    Columns: the observation; the states of the live runs; room for as many; the status and n of finished runs;
+    Columns: the observation; the states of the live runs, less n; room for as many states; the status and n of finished runs;
     how many runs are live, not begun and finished, and the live ones' n; the thresholds, min_n and max_n.
-    Observations and states are read up to LANES past their ends.
+    Each list is read or written up to LANES past its end.
     """
     kernel, entry = rule.kernel, Entry()
     w, size = entry.writer, len(kernel.init.results)
-    widths = len(kernel.step.parameters) - size, size, size, 2
+    widths = len(kernel.step.parameters) - size, size - 1, size, 2
     block, live, doubtful, finished = (_List(entry, width) for width in widths)
     saved, waiting, age = entry.column(), w.cell("i64"), w.cell("i64")
     *thresholds, least, most = (entry.column().scalar() for _ in range(4))
@@ -125,7 +129,7 @@ def _compiled(rule: Rule) -> jit.Loop:
             waiting.set(w.binary("sub", waiting.get(), live.length.get()))
             age.set(ir.index(0))
             with live.emptied() as (_, lanes):
-                live.append(entry.call(kernel.init, []), lanes)
+                live.append(entry.call(kernel.init, [])[1:], lanes)
         start = block.length.get()
         block.length.set(w.binary("add", start, live.length.get()))
         w.leave_unless(w.compare("sgt", block.length.get(), start), after)
@@ -137,13 +141,12 @@ def _compiled(rule: Rule) -> jit.Loop:
             goes_on, (_, *limits) = screen[1], entry.call(screen[0], [n, *thresholds])
         # The few runs that may stop are gathered, so that the full decision is worked out on full vectors.
         with live.emptied() as (row, lanes):
-            state = entry.call(
-                kernel.step, [*live.read(row), *block.read(w.binary("add", start, row))], lanes
-            )
+            before = [w.binary("fsub", n, 1.0), *live.read(row)]
+            state = entry.call(kernel.step, [*before, *block.read(w.binary("add", start, row))], lanes)
             if goes_on:
                 (clear,) = entry.call(goes_on, [*state, *limits], lanes)
                 clear = w.binary("and", clear, w.binary("and", lanes, w.compare("olt", state[0], most)))
-                live.append(state, clear)
+                live.append(state[1:], clear)
                 lanes = w.binary("xor", lanes, clear)
             doubtful.append(state, lanes)
         with doubtful.emptied() as (row, lanes):
@@ -151,7 +154,7 @@ def _compiled(rule: Rule) -> jit.Loop:
             judging = rule.stream.stepper.judging(None)
             stop, status, *_ = entry.call(judging, [*state, *thresholds, least, most], lanes)
             status = w.select(w.compare("oeq", state[0], np.inf), float(Status.FAILED), status)
-            live.append(state, w.binary("and", lanes, w.invert(stop)))
+            live.append(state[1:], w.binary("and", lanes, w.invert(stop)))
             finished.append([status, n], w.binary("and", lanes, stop))
     for address, cell in counts.items():
         w.store(w.cast("sitofp", cell.get(), "double"), address)

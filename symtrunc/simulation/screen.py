@@ -33,7 +33,8 @@ def screen_of(kernel: Kernel) -> tuple[Function, Function] | None:
             if isinstance(core, sp.log) and factor > 0:
                 limits[limit := Dummy()] = sp.exp(threshold / (factor * n)) * _MARGIN
                 earlier = (test for _, test in cases[:position])
-                clear.append(sp.Or(*earlier, sp.Not(condition), core.args[0] < limit))
+                top, bottom = map(abs, core.args[0].as_numer_denom())
+                clear.append(sp.Or(*earlier, sp.Not(condition), top < limit * bottom))
             elif gap != 0:
                 return None
     return (
