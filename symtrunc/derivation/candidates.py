@@ -18,9 +18,9 @@ RULES = (
     align_angle,
     find_stationary,
     round_peak,
+    share_scale,
     solve_concave,
     go_natural,
-    share_scale,
 )
 # The prover's work for one piece, past which what is left of it goes to a search.
 MOST_WORK = 200_000

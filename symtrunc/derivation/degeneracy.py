@@ -14,7 +14,7 @@ from symtrunc.derivation.implicit import Optimisation, Peak, Root
 from symtrunc.derivation.integrals import LogIntegral
 from symtrunc.derivation.setting import Setting
 from symtrunc.derivation.tasks import Candidate
-from symtrunc.symbolic.factoring import factorise
+from symtrunc.symbolic.factoring import factorise, generators
 from symtrunc.symbolic.facts import Facts, at_least_zero, slack_of
 
 
@@ -35,6 +35,24 @@ def _vanishing(value: Expr, always: Facts, generic: Facts) -> Iterator[Expr]:
             yield from (sign * pole for pole in poles if (sign := generic.sign(pole)))
 
 
+def _has_no_mass(statistic: Expr, setting: Setting) -> bool:
+    """Whether each value of the statistic has probability 0. Only a density, not a mass, can lack a bound."""
+    family = setting.family
+    continuous = [x for x in family.observation if x not in family.integers]
+    if statistic.has(sp.floor, sp.ceiling, sp.sign, sp.Heaviside):
+        return False
+    folded = sp.piecewise_fold(statistic.rewrite(sp.Piecewise))
+    branches = [piece.expr for piece in folded.args] if folded.is_Piecewise else [folded]
+
+    def always_moves(slope: Expr) -> bool:
+        factors = (factor for factor, power in factorise(slope)[1] if power > 0)
+        return slope != 0 and all(
+            each.has(*continuous) or not each.has(*family.observation) for each in factors
+        )
+
+    return all(any(always_moves(branch.diff(x)) for x in continuous) for branch in branches)
+
+
 def _exposed(found: Candidate, slack: Expr, setting: Setting, facts: Facts) -> Boolean:
     """Return where a root can run off along the outward normal of the hull's face at slack = 0."""
     problems = found.value.atoms(Optimisation)
@@ -47,6 +65,8 @@ def _exposed(found: Candidate, slack: Expr, setting: Setting, facts: Facts) -> B
     eta = sp.Matrix([tidy(each.xreplace(found.point).xreplace(unknowns), facts) for each in setting.family.Y])
     definitions = {spread.symbol: spread.definition for spread in setting.hull.spreads}
     normal = sp.Matrix([-slack.xreplace(definitions).diff(mean) for mean in setting.statistics.s])
+    if not _has_no_mass(normal.dot(list(setting.family.Y.values())), setting):
+        return sp.false
     jacobian = eta.jacobian(problem.unknowns).applyfunc(lambda entry: tidy(entry, facts))
     if not problem.concave or jacobian.has(*problem.unknowns):
         return sp.false
@@ -67,6 +87,13 @@ def _exposed(found: Candidate, slack: Expr, setting: Setting, facts: Facts) -> B
     return sp.And(at_least_zero(-slack), *(at_least_zero(facts.reduced(rate)) for rate in rates))
 
 
+def _simplest(quantity: Expr, setting: Setting, facts: Facts) -> Expr:
+    """Return something with the sign of the quantity, still linear in the means if it was."""
+    functions = [each for each in generators(quantity) if not each.is_Atom]
+    comparison = quantity.has(*setting.sliding) and not any(each.has(*setting.sliding) for each in functions)
+    return facts.cleared(quantity) if comparison else facts.reduced(quantity)
+
+
 def unbounded(candidates: Sequence[Candidate], setting: Setting, feasible: Boolean) -> Boolean:
     """Return the condition under which the best of these candidates is infinite."""
     always, options = setting.attainable.given(feasible), []
@@ -75,7 +102,7 @@ def unbounded(candidates: Sequence[Candidate], setting: Setting, feasible: Boole
         signs = setting.generic.given(*explicit)
         for quantity in _vanishing(found.value, always, signs):
             if not quantity.has(Root, Peak):
-                options.append(sp.And(at_least_zero(-always.reduced(quantity)), *explicit))
+                options.append(sp.And(at_least_zero(-_simplest(quantity, setting, always)), *explicit))
         options += [
             sp.And(_exposed(found, slack, setting, signs), *explicit) for slack in setting.hull.slacks
         ]

@@ -65,7 +65,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Supremum:
-    """A sup of ℓ: -oo unless `feasible`, oo where `unbounded`, else the first case that holds (the last does)."""
+    """A sup of ℓ: -oo unless `feasible`, oo where `unbounded`, else the first case that holds."""
 
     feasible: Boolean
     cases: tuple[Case, ...]

@@ -15,7 +15,7 @@ from symtrunc.derivation.regions import Piece, Regions, System, solvable
 from symtrunc.derivation.results import Statistics
 from symtrunc.derivation.statistics import Names, hull, range_of_maxima, whole_maxima
 from symtrunc.derivation.tasks import Constraint, Task
-from symtrunc.derivation.writing import stated
+from symtrunc.derivation.writing import finite_at_edges, stated
 from symtrunc.model.problem import Problem
 from symtrunc.symbolic.facts import Facts, at_least_zero
 
@@ -61,6 +61,8 @@ class Setting:
         )
 
     def stated(self, condition: Boolean) -> Boolean:
+        if self.family.integers.intersection(self.family.observation):
+            condition = finite_at_edges(condition, self.always)
         return stated(condition, self.constants)
 
     def constraints(self, piece: Piece) -> list[Constraint]:

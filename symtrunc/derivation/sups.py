@@ -74,9 +74,8 @@ class Sup:
 
     def _unbounded(self) -> Boolean:
         family, overall = self.setting.family, self.overall
-        if family.integers.issuperset(family.observation) or (
-            overall and overall.result.unbounded == sp.false
-        ):
+        discrete = family.integers.issuperset(family.observation)
+        if discrete or (overall and overall.result.unbounded == sp.false):
             return sp.false
         feasible = sp.And(self.feasible, overall.feasible if overall else sp.true)
         found = [each.candidate for each in self.contenders]

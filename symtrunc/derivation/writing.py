@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 from symtrunc.derivation.algebra import terms_of
 from symtrunc.derivation.implicit import XLogY
 from symtrunc.symbolic.factoring import factored, factorise, gathered, generators, is_square_root, size
-from symtrunc.symbolic.facts import Facts, is_strict, slack_of
+from symtrunc.symbolic.facts import Facts, at_least_zero, is_strict, slack_of
 
 HIGHEST_POWER = 3
 
@@ -54,10 +54,8 @@ def _of_like_weight(unit: Expr, powers: dict[Expr, Expr]) -> list[tuple[Expr, di
     if not moving or max(moving) <= HIGHEST_POWER * min(moving):
         return [(unit, powers)]
     light = {base: power for base, power in powers.items() if abs(power) == min(moving)}
-    return [
-        (unit, light),
-        *_of_like_weight(unit, {base: powers[base] for base in powers if base not in light}),
-    ]
+    heavy = {base: power for base, power in powers.items() if base not in light}
+    return [(unit, light), *_of_like_weight(unit, heavy)]
 
 
 def _one_plus(argument: Expr) -> Expr:
@@ -126,6 +124,30 @@ def written(value: Expr, always: Facts, generic: Facts, gap: bool = False) -> Ex
         singular = not always.sign(unit) and any(always.sign(base) != 1 for base in powers)
         rest += scale * XLogY(unit, argument) if singular else sp.Mul(scale, unit, sp.log(argument))
     return rest
+
+
+def finite_at_edges(condition: Boolean, always: Facts) -> Boolean:
+    """Restate the relations that hold the log of what may be 0, such as the share of an empty cell."""
+    if isinstance(condition, sp.And | sp.Or):
+        return condition.func(*(finite_at_edges(part, always) for part in condition.args))
+    if not condition.is_Relational or not condition.has(sp.log):
+        return condition
+    terms = terms_of(slack_of(condition))
+    singular = [term for term in terms if isinstance(term, sp.log) and always.sign(term.args[0]) != 1]
+    if not singular:
+        return condition
+    signs = {term: always.sign(terms[term]) for term in singular}
+    rest = sp.Add(*(weight * term for term, weight in terms.items() if term not in singular))
+    rest += sp.Add(*(XLogY(terms[term], term.args[0]) for term in singular if not signs[term]))
+    bare = {term.args[0]: terms[term] for term in singular if signs[term]}
+    if bare:
+        unit = min((signs[term] * terms[term] for term in singular if signs[term]), key=sp.default_sort_key)
+        above, below = (
+            sp.Mul(*(base ** factored(side * w / unit) for base, w in bare.items() if always.sign(w) == side))
+            for side in (1, -1)
+        )
+        rest = always.cleared(above - below * sp.exp(-rest / unit))
+    return at_least_zero(rest, is_strict(condition))
 
 
 def _sides(slack: Expr) -> tuple[Expr, Expr]:

@@ -107,7 +107,19 @@ class _Field:
             for factor, least in common.items():
                 polynomial = polynomial * factor ** (powers.get(factor, 0) - least)
             total += polynomial
-        return self._without_squared_roots(total, common)
+        return self._without_shared_roots(*self._without_squared_roots(total, common))
+
+    def _without_shared_roots(
+        self, polynomial: PolyElement, powers: dict[PolyElement, int]
+    ) -> tuple[PolyElement, dict[PolyElement, int]]:
+        """Take √x out of a·√x + b·x, where x is one generator."""
+        for generator, root in self.unknown.items():
+            if is_square_root(generator) and (square := self.unknown.get(generator.base)):
+                plain, weight = (polynomial.coeff_wrt(root, k) for k in (0, 1))
+                if plain and weight.coeff_wrt(square, 0) and not plain.coeff_wrt(square, 0):
+                    polynomial = weight + root * plain.exquo(square)
+                    powers = {**powers, root: powers.get(root, 0) + 1}
+        return polynomial, powers
 
     def _without_squared_roots(
         self, polynomial: PolyElement, powers: dict[PolyElement, int]
