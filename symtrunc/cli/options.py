@@ -1,4 +1,4 @@
-"""What the commands share. `--help` imports every command, so SymPy and NumPy are imported inside functions."""
+"""What the commands share. `--help` imports every command, so only functions import SymPy or NumPy."""
 
 import json
 import math
@@ -46,13 +46,15 @@ def problem_argument(callback: Callback) -> Callback:
     def with_problem(problem: Path, constants: dict[str, str], **others: Any) -> None:
         from symtrunc.model.problem_file import load
 
+        if (output := others.get("output")) and Path(output).exists() and problem.samefile(output):
+            raise click.ClickException(f"{output} is the problem file. Give the output another name.")
         loaded = load(problem)
         callback(problem=loaded.with_constants(constants) if constants else loaded, **others)
 
     return with_problem
 
 
-def _cost(context: click.Context, option: click.Parameter, text: str | None) -> Cost | None:
+def read_cost(context: click.Context, option: click.Parameter, text: str | None) -> Cost | None:
     if text is None:
         return None
     try:
@@ -72,7 +74,7 @@ def cost_option(required: bool = True, default: str | None = None) -> Callable[[
     return click.option(
         "--c",
         metavar="C[,C1]",
-        callback=_cost,
+        callback=read_cost,
         help="The cost of one observation (not an error rate), or a pair: for rejecting H0, and H1.",
         **({"required": required} if default is None else {"default": default, "show_default": True}),
     )

@@ -1,0 +1,48 @@
+"""A chart's coordinates as a reader knows them."""
+
+from __future__ import annotations
+
+from sympy import Basic, Expr, Symbol
+
+from symtrunc.boundary.chart import Chart
+from symtrunc.report.notation import Notation
+from symtrunc.report.spelling import accented
+
+
+class Labels:
+    """`shown` gives each coordinate in the symbols of `notation`, and `formulas` those that got a letter."""
+
+    def __init__(self, chart: Chart) -> None:
+        self.notation = notation = Notation(chart.derivation)
+        self.shown: dict[Symbol, Expr] = {}
+        self.formulas: dict[Symbol, Expr] = {}
+        estimates = {f"{each}_hat": each for each in chart.derivation.problem.family.parameters}
+        for symbol in chart.coordinates:
+            is_mean = symbol in chart.derivation.statistics.s
+            self.shown[symbol] = named = notation.named(symbol if is_mean else chart.definitions[symbol])
+            if not named.is_Symbol:
+                self.formulas[symbol] = named
+                letter = symbol.name.rstrip("_")
+                name = accented(notation.name(estimates[letter]), "hat") if letter in estimates else letter
+                self.shown[symbol] = notation.new(name)
+
+    def words(self, symbol: Symbol) -> str:
+        """Return what a coordinate is, such as "midrange of $x$", or "" if only a formula can say."""
+        known = [each for each in self.notation.statistics if each.symbol == self.shown[symbol]]
+        parts = [self.math(part) for each in known for part in each.of]
+        return known[0].words.format(*parts).removeprefix("the ") if known else ""
+
+    def formula(self, symbol: Symbol) -> Expr | None:
+        spreads = {each.symbol: each.formula for each in self.notation.statistics if each.kind == "spread"}
+        return self.formulas.get(symbol, spreads.get(self.shown[symbol]))
+
+    def math(self, expr: Basic) -> str:
+        """Return an expression for matplotlib, between dollar signs."""
+        return f"${self.notation.mathtext(expr)}$"
+
+    def described(self, symbol: Symbol, words: bool = True) -> str:
+        """Return a coordinate's symbol with its formula or its meaning, for matplotlib."""
+        shown = self.math(self.shown[symbol])
+        if (formula := self.formula(symbol)) is not None:
+            return f"{shown} = {self.math(formula)}"
+        return ", ".join(filter(None, [shown, words and self.words(symbol)]))
