@@ -8,7 +8,7 @@ PARTS = {
     "sups": "Suprema",
     **dict.fromkeys(("log_lr", "rule"), "Stopping rule"),
     "boundary": "Boundary",
-    **dict.fromkeys(("method", "testability"), "Standing of the result"),
+    **dict.fromkeys(("method", "testability"), "Validity"),
 }
 RESULTS = ("log_lr", "rule", "boundary")
 SUMMARY = tuple(part for part in PARTS if part not in ("sups", "testability"))

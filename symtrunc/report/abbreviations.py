@@ -12,6 +12,7 @@ from sympy import Basic, Expr, Symbol
 from symtrunc.report.arrangement import Role, is_subtracted, role_of
 from symtrunc.report.blocks import Applied, Block, Formula, Prose, expressions, mapped
 from symtrunc.report.notation import Notation
+from symtrunc.report.rewrites import substituted
 from symtrunc.report.widths import width
 
 # In ems: what is worth a name when it recurs, and the most that is left without a place to break it.
@@ -23,7 +24,7 @@ _WIDEST_INLINE = 18.0
 def parts_of(expr: Basic) -> Iterator[Expr]:
     """Yield every part that stands as a group when printed, as often as it occurs."""
     for part in [expr.function] if isinstance(expr, sp.Integral | sp.Sum) else expr.args:
-        inside_function = isinstance(expr, sp.Function | sp.Integral | sp.Sum) or expr.is_Relational
+        inside_function = isinstance(expr, sp.Function | sp.Integral | sp.Sum)
         if isinstance(part, Expr) and part.args and part.free_symbols and not isinstance(part, Applied):
             root = part.is_Pow and part.exp == sp.S.Half
             if inside_function or root or isinstance(part, sp.Add | sp.Integral | sp.Sum | sp.Piecewise):
@@ -32,23 +33,11 @@ def parts_of(expr: Basic) -> Iterator[Expr]:
 
 
 def unbreakable(expr: Basic) -> list[Basic]:
-    """Return the pieces between which a displayed line may end."""
-    if isinstance(expr, sp.And | sp.Or):
+    """Return the pieces that are best kept each on one line."""
+    if not isinstance(expr, Expr) or expr.is_Add:
         return [piece for part in expr.args for piece in unbreakable(part)]
-    if (scaled := scaled_sum(expr)) is not None:
-        return list(scaled[1].args)
-    return [expr]
-
-
-def scaled_sum(expr: Basic) -> tuple[Expr, Expr] | None:
-    """Return (factor, sum) where the expression is a sum, or one symbol times a sum."""
-    if expr.is_Add:
-        return sp.S.One, expr
-    sums = [factor for factor in expr.args if factor.is_Add] if expr.is_Mul else []
-    if len(sums) == 1 and sum(not factor.is_Rational for factor in expr.args) <= 2:
-        factor = sp.Mul(*(each for each in expr.args if each != sums[0]))
-        return (factor, sums[0]) if factor.as_coeff_Mul()[1].is_Atom else None
-    return None
+    others = [factor for factor in sp.Mul.make_args(expr) if not factor.is_Atom]
+    return unbreakable(others[0]) if len(others) == 1 and others[0].is_Add else [expr]
 
 
 class Abbreviations:
@@ -58,7 +47,7 @@ class Abbreviations:
         self.notation = notation
         self.definitions: dict[Symbol, Formula] = {}
         self._names: list[dict[Expr, Expr]] = []
-        self._width = cache(lambda expr: width(notation.latex_writer.write(expr)))
+        self._width = cache(lambda expr: width(notation.writer("latex").write(expr)))
 
     def choose(self, blocks: list[Block]) -> None:
         """Name whatever needs a name in these blocks."""
@@ -72,7 +61,7 @@ class Abbreviations:
 
     def applied(self, block: Block) -> Block:
         for names in self._names:
-            block = mapped(block, lambda expr, names=names: _replaced(expr, names))  # type: ignore[misc]
+            block = mapped(block, lambda expr, names=names: substituted(expr, names))  # type: ignore[misc]
         return block
 
     def _nested_cases(self, blocks: list[Block]) -> Iterator[Expr]:
@@ -112,7 +101,7 @@ class Abbreviations:
             part, names = -part, {key: -value for key, value in names.items()}
         self._names.append(names)
         for other, formula in self.definitions.items():
-            self.definitions[other] = mapped(formula, lambda expr: _replaced(expr, names))  # type: ignore[assignment]
+            self.definitions[other] = mapped(formula, lambda expr: substituted(expr, names))  # type: ignore[assignment]
         cases = tuple(map(tuple, part.args)) if isinstance(part, sp.Piecewise) else ((part, sp.true),)
         self.definitions[symbol] = Formula(name, cases)
 
@@ -120,12 +109,3 @@ class Abbreviations:
 def _variables(blocks: list[Block]) -> set[Symbol]:
     totals = sp.Tuple(*(expr for block in blocks for expr in expressions(block))).atoms(sp.Integral, sp.Sum)
     return {variable for total in totals for variable in total.variables}
-
-
-def _replaced(expr: Basic, names: dict[Expr, Expr]) -> Basic:
-    """Replace without letting SymPy decide or reorder a relation."""
-    if expr.is_Relational:
-        return expr.func(*(side.xreplace(names) for side in expr.args), evaluate=False)
-    if isinstance(expr, sp.And | sp.Or):
-        return expr.func(*(_replaced(part, names) for part in expr.args))
-    return expr.xreplace(names)

@@ -17,7 +17,7 @@ class Role(IntEnum):
     DATA = 0
     PARAMETER = 1
     CONSTANT = 2
-    SIZE = 3
+    SIZE = 3  # n and c
     NUMBER = 4
 
 
@@ -29,19 +29,34 @@ def role_of(expr: Basic, roles: Roles) -> Role:
     return min((roles.get(symbol, Role.PARAMETER) for symbol in expr.free_symbols), default=Role.NUMBER)
 
 
+def has_size(expr: Basic, roles: Roles) -> bool:
+    return any(roles.get(symbol) == Role.SIZE for symbol in expr.free_symbols)
+
+
 def is_subtracted(term: Expr) -> bool:
     return bool(term.as_coeff_Mul()[0].is_extended_negative)
 
 
 def ordered_terms(expr: Expr, roles: Roles, one_first: bool = False) -> list[Expr]:
-    """Return the terms with the data first and numbers last, but never with a needless leading minus."""
+    """Return the terms with the data first and a margin in n last, but never with a needless leading minus.
+
+    Symbols over one denominator, as in a/2 + b/2, come as one term.
+    """
 
     def place(term: Expr) -> tuple[object, ...]:
-        number, rest = term.as_coeff_Mul()
-        shape = rest.has(sp.log, sp.loggamma), sp.count_ops(rest), abs(number) != 1
-        return not (one_first and term == 1), role_of(term, roles), is_subtracted(term), *shape, str(rest)
+        rest = term.as_coeff_Mul()[1]
+        shape = rest.has(sp.log, sp.loggamma), sp.count_ops(rest), str(rest).lower()
+        rank = has_size(term, roles), role_of(term, roles)
+        return not (one_first and term == 1), *rank, is_subtracted(term), *shape
 
-    terms = sorted(sp.Add.make_args(expr), key=place)
+    def share(term: Expr) -> Expr:
+        number, rest = term.as_coeff_Mul()
+        return number if rest.is_Symbol and not number.is_Integer else sp.S.Zero
+
+    groups = sp.sift(sp.Add.make_args(expr), share)
+    terms = groups.pop(0, [])
+    terms += [sp.Add(*group) for group in groups.values()] if terms else sp.Add.make_args(expr)
+    terms.sort(key=place)
     return sorted(terms, key=is_subtracted) if is_subtracted(terms[0]) else terms
 
 
@@ -94,8 +109,17 @@ def fraction(factors: Sequence[Expr], roles: Roles) -> tuple[bool, list[Expr], l
         else:
             above.append(base if power == 1 else sp.Pow(base, power, evaluate=False))
 
+    def root_in(line: list[Expr]) -> Expr | None:
+        return next((each for each in line if each.is_Pow and each.exp == sp.S.Half), None)
+
+    if root_in(above) and not root_in(below):
+        roots = {sp.S.Half: roots[sp.S.Half] / roots[-sp.S.Half], -sp.S.Half: sp.S.One}
+
     def line(whole: int, root: Expr, others: list[Expr]) -> list[Expr]:
-        others = others + [sp.sqrt(root, evaluate=False)] * (root != 1)
+        if root != 1:
+            under = root_in(others)
+            inside = root if under is None else root * under.base
+            others = [*(each for each in others if each != under), sp.sqrt(inside, evaluate=False)]
         return [sp.Integer(whole)] * (whole != 1) + sorted(others, key=lambda each: _place(each, roles))
 
     return (
@@ -107,9 +131,9 @@ def fraction(factors: Sequence[Expr], roles: Roles) -> tuple[bool, list[Expr], l
 
 def _place(factor: Expr, roles: Roles) -> tuple[object, ...]:
     base, power = factor.args if factor.is_Pow else (factor, sp.S.One)
-    kind = 0 if base.is_Atom and power.is_number else 1 if base.is_Add else 2
+    kind = 0 if base.is_Atom else 1 if base.is_Add else 3 if isinstance(base, sp.exp) else 2
     last = isinstance(factor, sp.Integral | sp.Sum), factor.has(sp.log, sp.loggamma)
-    return *last, kind, power == sp.S.Half, -role_of(factor, roles), str(factor)
+    return *last, kind, not power.is_number, power == sp.S.Half, -role_of(factor, roles), str(factor)
 
 
 def facing(relation: Boolean, roles: Roles) -> Chain:
@@ -131,5 +155,5 @@ def chained(parts: Sequence[Boolean], roles: Roles) -> list[Chain | Boolean]:
             chains.append(([low.lts, low.gts, high.gts], signs))
     return [
         *chains,
-        *sorted(left, key=lambda part: (sp.count_ops(part), sorted(map(str, part.free_symbols)))),
+        *sorted(left, key=lambda part: (len(part.free_symbols), sorted(map(str, part.free_symbols)))),
     ]

@@ -7,15 +7,12 @@ from collections.abc import Iterable, Mapping
 from sympy import Symbol
 
 from symtrunc.derivation.results import Derivation
-from symtrunc.errors import ArgumentError
 from symtrunc.model.family import Family
-from symtrunc.model.names import did_you_mean
 from symtrunc.model.problem import Problem
 from symtrunc.report import glossary
 from symtrunc.report.abbreviations import Abbreviations
 from symtrunc.report.blocks import Block, Formula
 from symtrunc.report.declared import Declared
-from symtrunc.report.derived import Derived
 from symtrunc.report.notation import Notation
 from symtrunc.report.presenter import Presenter
 from symtrunc.symbolic.facts import Facts
@@ -38,15 +35,15 @@ class Article:
         self.formulas: dict[Symbol, Formula] = {}
 
     def passages(self) -> dict[tuple[Symbol, ...], list[Block]]:
-        maxima, solutions = self.presenter.maxima.values(), self.presenter.solutions.values()
-        passages = {(each.function, *each.roots): glossary.of_maximum(each) for each in maxima}
-        return passages | {(each.root,): glossary.of_solution(each) for each in solutions}
+        maxima = self.presenter.maxima.values()
+        return {(each.function, *each.roots): glossary.of_maximum(each) for each in maxima}
 
     def abbreviate(self, blocks: list[Block]) -> None:
         self.abbreviations.choose([*blocks, *(block for each in self.passages().values() for block in each)])
 
     def finished(self, blocks: list[Block], known: Iterable[Symbol] = ()) -> list[Block]:
         """Return the blocks with every name explained, but for those in `known`."""
+        self.formulas |= {name: Formula.of(name, value) for name, value in self.presenter.numbers.items()}
         self.abbreviate(blocks)
         short = self.abbreviations.applied
         formulas = {symbol: short(formula) for symbol, formula in self.formulas.items()}

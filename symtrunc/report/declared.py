@@ -9,6 +9,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.normaliser import Normaliser
+from symtrunc.derivation.normaliser.terms import log_of
 from symtrunc.model.problem import Problem
 from symtrunc.report.arrangement import Role
 from symtrunc.report.blocks import Applied, Block, Formula, Prose
@@ -36,9 +37,8 @@ class Declared:
         law = "probability" if family.integers.issuperset(family.observation) else "density"
         subject = "parameter is" if len(family.parameters) == 1 else "parameters are"
         tilt = sp.Add(*(eta * Y for eta, Y in family.Y.items()))
-        carrier = sp.expand_log(
-            sp.log(family.base_density), force=family.base_density.as_numer_denom()[0] == 1
-        )
+        inside = self.presenter.facts.given(family.sample_space)
+        carrier = log_of(family.base_density, inside)
         blocks: list[Block] = [
             Prose(f"The {law} of an observation {{0}} is", x),
             Formula.of(self.log_density.args[0], self.presenter.value(family.density), sign="∝", end=""),
@@ -67,8 +67,7 @@ class Declared:
         if normaliser.domain == sp.true:
             parameters = Prose.joined(self.notation.family.parameters)
             return [Prose("The parameter space holds every value of {0}." + caution, parameters)]
-        blocks: list[Block] = [Prose("The parameter space is"), Formula.of(None, real(normaliser.domain))]
-        return blocks + [Prose(caution.strip())] * bool(caution)
+        return [Prose("The parameter space is given by {0}." + caution, real(normaliser.domain))]
 
     def hypotheses(self, problem: Problem) -> list[Block]:
         blocks: list[Block] = [

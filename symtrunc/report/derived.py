@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import product, takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, product, takewhile
 
 import sympy as sp
 from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.implicit import XLogY
 from symtrunc.derivation.results import Case, Derivation, Step
 from symtrunc.report.blocks import Applied, Block, Formula, Prose
 from symtrunc.report.declared import HYPOTHESES, Declared
 from symtrunc.report.rewrites import Cases, sharpened
-from symtrunc.report.spelling import Name, accented, letter, subscripted
+from symtrunc.report.spelling import Name, accented, subscripted
 from symtrunc.symbolic.facts import negated
 
 _METHODS = {
     "closed-form": "All results are in closed form.",
-    "implicit": "The results are in closed form but for the roots named above, which are found numerically.",
+    "implicit": "The results are in closed form but for the named roots, which are found numerically.",
     "numeric": "The results need numerical integration or a numerical search.",
 }
 _FIRST_MATCH = Prose("Of several cases, the first that holds applies.")
@@ -34,7 +35,9 @@ class Derived:
         self.presenter, self.notation = declared.presenter, declared.notation
         self.ell = self.notation.new(Name.of(r"\ell", "ℓ"), "l")
         top = accented(self.notation.name(self.ell), "hat")
-        self.tops = [self.notation.new(name) for name in (top, *(subscripted(top, letter(i)) for i in "01"))]
+        self.tops = [
+            self.notation.new(name) for name in (top, *(subscripted(top, Name.of(i, i)) for i in "01"))
+        ]
         self.ratios = [
             self.notation.new(Name.of(rf"\log \mathrm{{LR}}_{{{i}}}", f"log_lr_{i}")) for i in "01"
         ]
@@ -60,9 +63,10 @@ class Derived:
         fixed = [step.expressions for step in case.steps if len(step.expressions) == 2]
         places = {key.name: value for key, value in (*fixed, *case.point.items()) if key.is_Symbol}
         for problem, found in self.presenter.maxima.items():
-            point = [places.get(each.name.rstrip("′")) for each in problem.unknowns]
+            unknowns = list(sp.ordered(problem.unknowns))
+            point = [places.get(each.name.rstrip("′")) for each in unknowns]
             if None not in point and not sp.Tuple(*point).has(type(problem)):
-                value = problem.objective.xreplace(dict(zip(problem.unknowns, point, strict=True)))
+                value = problem.objective.xreplace(dict(zip(unknowns, point, strict=True)))
                 if _same(value, case.value):
                     return Applied(found.function, *map(self.presenter.value, point))
         return None
@@ -110,8 +114,14 @@ class Derived:
                 feasible = self.presenter.condition(sup.feasible)
                 text = "{0}, {1} = {2} unless {3}, in which case"
                 blocks.append(Prose(text, place, top, -sp.oo, feasible, new_paragraph=True))
-            blocks += [self.sups[top], *self._reasons(sup.cases, k)]
+            blocks.append(self.sups[top])
+            if sup.unbounded != sp.false:
+                blocks.append(Prose("It is infinite where {0}.", self._degenerate(sup.unbounded)))
+            blocks += self._reasons(sup.cases, k)
         return blocks
+
+    def _degenerate(self, unbounded: Boolean) -> Boolean:
+        return self.presenter.condition(sharpened(unbounded, self.presenter.facts))
 
     def _conventions(self, formulas: Sequence[Formula]) -> list[Block]:
         values = sp.Tuple(*(case.value for sup in self.derivation.sups for case in sup.cases))
@@ -132,15 +142,14 @@ class Derived:
         columns = zip(*(case.steps for case in fresh), strict=False) if len(fresh) == len(cases) > 1 else ()
         shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
         sentences: list[Block] = [Prose("In every case, {0}.", self._clauses(shared))] if shared else []
+        if repeats:
+            here = f"In {_numbered(repeats)}, the" if len(cases) > 1 else "The"
+            there = f"in {_numbered(repeats.values())} of" if len(overall) > 1 else "for"
+            text = f"{here} maximiser is the same as {there} {{0}}, since that point lies in {{1}}."
+            sentences.append(Prose(text, self.tops[0], HYPOTHESES[k - 1]))
         for j, case in enumerate(cases):
-            lead = f"In case {j + 1}," if len(cases) > 1 else "Here"
-            if j in repeats:
-                which = f"case {repeats[j] + 1} of " * (len(overall) > 1)
-                text = (
-                    f"{lead} the maximiser is the same as for {which}{{1}}, since that point lies in {{0}}."
-                )
-                sentences.append(Prose(text, HYPOTHESES[k - 1], self.tops[0]))
-            else:
+            if j not in repeats:
+                lead = f"In {_numbered([j])}," if len(cases) > 1 else "In detail,"
                 sentences.append(self._reason(lead, case, case.steps[len(shared) :]))
         return sentences
 
@@ -155,29 +164,32 @@ class Derived:
         where = Prose("supremum is the limit as {0}" if limit else "maximum is at {0}", Prose.joined(ends))
         if not steps:
             return Prose(lead + " the {0}.", where)
-        stated = {step.expressions for step in case.steps}
+        pairs = [step.expressions for step in case.steps if len(step.expressions) == 2]
+        stated = {
+            each for pair in pairs for each in zip(*map(sp.flatten, ([pair[0]], [pair[1]])), strict=False)
+        }
         if not limit and all(pair in stated for pair in case.point.items()):
             return Prose(lead + " {0}.", self._clauses(steps))
         return Prose(lead + " {0}. The {1}.", self._clauses(steps), where)
 
     def _clauses(self, steps: Sequence[Step]) -> Prose:
-        clauses, cause = [], ""
-        for step in steps:
-            parts = [self.presenter.value(part) for part in step.expressions]
-            parts = [
-                part.xreplace(
-                    {
-                        each: self.presenter.unknown(each)
-                        for each in part.free_symbols - self.notation.roles.keys()
-                    }
+        """Return the steps as one sentence, in which a run that begins alike says its beginning once."""
+        runs = []
+        for start, run in groupby(steps, key=lambda step: step.text.partition("{")[0] or step.text):
+            said = len(start) if start.endswith(", so ") else start.rstrip().rfind(" ") + 1
+            said *= "{" not in start
+            runs.append(
+                Prose.joined(
+                    [self._clause(step, said * bool(k)) for k, step in enumerate(run)], last=", and "
                 )
-                for part in parts
-            ]
-            reason, _, effect = step.text.partition(", so ")
-            again = bool(effect) and reason == cause and "{" not in reason
-            text, cause = f", and {effect}" if again else "; " * bool(clauses) + step.text, reason
-            clauses.append(Prose(text.replace("ℓ", f"{{{len(parts)}}}"), *parts, self.ell))
-        return Prose.joined(clauses, "", None)
+            )
+        return Prose.joined(runs, "; ", None)
+
+    def _clause(self, step: Step, said: int) -> Prose:
+        parts = self.presenter.value(sp.Tuple(*step.expressions))
+        others = parts.free_symbols - self.notation.roles.keys()
+        parts = parts.xreplace({each: self.presenter.unknown(each) for each in sp.ordered(others)})
+        return Prose(step.text[said:].replace("ℓ", f"{{{len(parts)}}}"), *parts, self.ell)
 
     def ratio_cases(self, i: int) -> Cases:
         n, gaps = self.notation.n, self.derivation.gaps[i]
@@ -209,35 +221,36 @@ class Derived:
         )
         return [lead, *formulas, *self._conventions(formulas), *self._validity()]
 
-    def _validity(self) -> list[Block]:
-        derivation, sentences = self.derivation, list[Block]()
-        if derivation.sups[0].feasible != sp.true:
+    def _validity(self) -> Iterator[Prose]:
+        derivation, (overall, *tested) = self.derivation, self.derivation.sups
+        if overall.feasible != sp.true:
             text = "The formulas hold for {0}: other data are impossible on the whole of the prior's support."
-            sentences.append(Prose(text, self.presenter.condition(derivation.sups[0].feasible)))
+            yield Prose(text, self.presenter.condition(overall.feasible))
         if derivation.unbounded != sp.false:
-            text = "Where {0} the likelihood is unbounded, and a ratio is undefined"
-            rules_out = any(sup.feasible != sp.true for sup in derivation.sups[1:])
-            text += " unless the data rule its hypothesis out." if rules_out else "."
-            sentences.append(
-                Prose(text, self.presenter.condition(sharpened(derivation.unbounded, self.presenter.facts)))
-            )
+            rules_out = any(sup.feasible != sp.true for sup in tested)
+            unless = " unless the data rule its hypothesis out" * rules_out
+            text = f"Where {{0}}, the likelihood is unbounded, and a ratio is undefined{unless}."
+            yield Prose(text, self._degenerate(derivation.unbounded))
         if derivation.provisos != sp.true:
-            text = "The derivation also takes {0}, which holds for the given values of the constants."
-            sentences.append(Prose(text, self.presenter.condition(derivation.provisos)))
-        return sentences
+            text = "The derivation also assumes {0}, as holds for the given values of the constants."
+            yield Prose(text, self.presenter.condition(derivation.provisos))
 
     def rule(self) -> list[Block]:
-        c = self.notation.c
-        largest = sp.Max(*self.ratios, evaluate=False)
-        undefined = " An undefined ratio stops nothing." * (self.derivation.unbounded != sp.false)
+        c, largest = self.notation.c, sp.Max(*self.ratios, evaluate=False)
+        overall, *tested = self.derivation.sups
+        may_both_fail = not self.presenter.facts.refutes(
+            overall.feasible, *(negated(sup.feasible) for sup in tested)
+        )
         return [
-            Prose("Stop at the first {0} at which", self.notation.n),
+            Prose("Following Schwarz (1968), stop at the first {0} at which", self.notation.n),
             Formula.of(None, sp.Ge(largest, sp.log(1 / c), evaluate=False), end=","),
             Prose(
-                f"and reject the hypothesis with the larger ratio.{undefined} The number {{0}} is the cost of one "
-                "observation, not an error rate.",
-                c,
+                "and reject the hypothesis with the larger ratio"
+                + ", or both if both are infinite" * may_both_fail
+                + "."
             ),
+            *[Prose("An undefined ratio is no reason to stop.")] * (self.derivation.unbounded != sp.false),
+            Prose("The number {0} is the cost of one observation, not an error rate.", c),
         ]
 
     def method(self) -> list[Block]:
@@ -247,6 +260,11 @@ class Derived:
             else "A search could miss the optimum, so the suprema are not proved global."
         )
         return [Prose(f"{_METHODS[self.derivation.method]} {proof}")]
+
+
+def _numbered(cases: Iterable[int]) -> str:
+    *others, last = (str(j + 1) for j in cases)
+    return f"cases {', '.join(others)} and {last}" if others else f"case {last}"
 
 
 def _same(first: Expr, second: Expr) -> bool:

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, repeat
 
 import sympy as sp
 from sympy import Basic, Symbol
 
 from symtrunc.report.blocks import Applied, Block, Formula, Prose, expressions
 from symtrunc.report.notation import Notation, Statistic
-from symtrunc.report.presenter import Maximum, Solution
+from symtrunc.report.presenter import Maximum
 from symtrunc.report.rewrites import Phi
 from symtrunc.report.spelling import Name
 
 _FUNCTIONS: dict[type, tuple[str, Name]] = {
     Phi: ("the standard normal distribution function", Name.of(r"\Phi", "Φ")),
-    sp.LambertW: ("branch k of the Lambert function", Name.of("W_{k}", "Wₖ")),
+    sp.LambertW: ("the Lambert function, with its branch as subscript", Name.of("W", "W")),
     sp.polygamma: ("the digamma function", Name.of(r"\psi", "ψ")),
     sp.uppergamma: ("the upper incomplete gamma function", Name.of(r"\Gamma(\cdot, \cdot)", "Γ(·, ·)")),
     sp.lowergamma: ("the lower incomplete gamma function", Name.of(r"\gamma(\cdot, \cdot)", "γ(·, ·)")),
@@ -34,11 +34,7 @@ def of_maximum(found: Maximum) -> list[Block]:
     over = Prose("all {0}", unknowns) if found.region == sp.true else Prose("{0}", found.region)
     if found.whole:
         over = Prose("{0}, with {1} whole", over, Prose.joined(found.whole))
-    lead = Prose("The function {0} is", found.function)
-    blocks: list[Block] = [
-        lead,
-        Formula.of(Applied(found.function, *found.unknowns), found.objective, end=","),
-    ]
+    blocks: list[Block] = [Formula.of(Applied(found.function, *found.unknowns), found.objective, end=",")]
     if not found.equations:
         return [*blocks, Prose("and {0} maximises it over {1}, as found by a numerical search.", roots, over)]
     text = "and {0} maximises it over {1}. As {2} is concave, that is the root of"
@@ -49,15 +45,6 @@ def of_maximum(found: Maximum) -> list[Block]:
         Prose(text, roots, over, found.function),
         *(Formula.of(None, equation, end=end) for equation, end in zip(found.equations, ends, strict=True)),
         Prose(f"or, where there is no {root}, a limit {edge}."),
-    ]
-
-
-def of_solution(found: Solution) -> list[Block]:
-    text = "The value {0} lies between {1} and {2}, where the two sides of"
-    return [
-        Prose(text, found.root, found.lower, found.upper),
-        Formula.of(None, found.equation, end=""),
-        Prose("cross."),
     ]
 
 
@@ -91,14 +78,18 @@ class Glossary:
         """Return the blocks, with what is new in each passage explained where its sentence ends."""
         done: list[Block] = []
         sentence: list[Block] = []
-        for _, run in groupby(blocks, key=lambda block: isinstance(block, Formula) or object()):
-            sentence += run
-            last = sentence[-1]
-            if isinstance(last, Formula) or isinstance(last, Prose):
-                if not (last.end if isinstance(last, Formula) else last.template).endswith("."):
-                    continue
-            done += self._with_explanations(sentence)
-            sentence = []
+        for block in blocks:
+            sentence.append(block)
+            end = (
+                block.end
+                if isinstance(block, Formula)
+                else block.template
+                if isinstance(block, Prose)
+                else "."
+            )
+            if end.endswith("."):
+                done += self._with_explanations(sentence)
+                sentence = []
         return done + sentence
 
     def _with_explanations(self, sentence: list[Block]) -> list[Block]:
@@ -115,22 +106,22 @@ class Glossary:
         passages = [symbols for symbols in self.passages if used.intersection(symbols) - self.known]
         self.known.update(*passages)
 
+        *before, last = sentence
+        running_on = isinstance(last, Formula) and bool(formulas or phrases or passages)
+        leads = chain(["where" if running_on else "Here"], repeat("Further,"))
         added: list[Block] = []
-        open_ended = isinstance(sentence[-1], Formula) and bool(formulas or phrases)
         if formulas:
             ends = [","] * (len(formulas) - 1) + ["," if phrases else "."]
-            added += [Prose("where" if open_ended else "Here")]
-            added += [replace(formula, end=end) for formula, end in zip(formulas, ends, strict=True)]
+            added += [
+                Prose(next(leads)),
+                *(replace(each, end=end) for each, end in zip(formulas, ends, strict=True)),
+            ]
         if phrases:
-            lead = "and" if formulas else "where" if open_ended else "Here"
-            added.append(Prose(lead + " {0}.", Prose.joined(phrases.values(), ", ", ", and ")))
-        if open_ended:
-            sentence = [*sentence[:-1], replace(sentence[-1], end=",")]  # type: ignore[call-arg]
-        return [
-            *sentence,
-            *added,
-            *self.explained(block for each in passages for block in self.passages[each]),
-        ]
+            listed = Prose.joined(phrases.values(), ", ", ", and ")
+            added.append(Prose(("and" if formulas else next(leads)) + " {0}.", listed))
+        for symbols in passages:
+            added += self.explained([Prose(next(leads)), *self.passages[symbols]])
+        return [*before, replace(last, end=",") if isinstance(last, Formula) and running_on else last, *added]
 
     def _take(self, table: Iterable[Symbol | type], blocks: list[Block]) -> list[Symbol | type]:
         used = _used(blocks) - self.known

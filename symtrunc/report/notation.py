@@ -17,7 +17,7 @@ from symtrunc.model.names import did_you_mean
 from symtrunc.model.parser import Scope, parse_expression
 from symtrunc.model.problem import Problem
 from symtrunc.report.arrangement import Role, is_subtracted
-from symtrunc.report.printers import Latex, Text
+from symtrunc.report.printers import Inline, Latex, Text, Writer
 from symtrunc.report.spelling import (
     Name,
     accented,
@@ -31,9 +31,14 @@ from symtrunc.report.spelling import (
 )
 
 _WORDS = {
-    **{"mean": "the mean of {0}", "max": "the greatest value of {0}", "min": "the least value of {0}"},
-    **{"range": "the range of {0}", "midrange": "the midrange of {0}"},
-    **{"variance": "the variance of {0}", "covariance": "the covariance of {0} and {1}", "spread": ""},
+    "mean": "the mean of {0}",
+    "max": "the greatest value of {0}",
+    "min": "the least value of {0}",
+    "range": "the range of {0}",
+    "midrange": "the midrange of {0}",
+    "variance": "the variance of {0}",
+    "covariance": "the covariance of {0} and {1}",
+    "spread": "",
 }
 _LONGEST_OVERLINE = 3  # operations
 
@@ -75,9 +80,6 @@ class Notation:
         self.roles |= dict.fromkeys(self.family.observation, Role.DATA)
         self.names: dict[Symbol, Name] = {}
         self.statistics: list[Statistic] = []
-        self.latex_writer = Latex(lambda symbol: self.name(symbol).latex, self.roles)
-        self.text_writer = Text(lambda symbol: self.name(symbol).text, self.roles)
-        self.mathtext_writer = Latex(lambda symbol: self.name(symbol).mathtext, self.roles)
         self._raw: dict[Symbol, Expr] = {}
         self._extremes: list[tuple[Symbol, Symbol, Symbol, Symbol]] = []
 
@@ -85,7 +87,7 @@ class Notation:
         self._wishes = {self._key(str(key)): _wished(str(key), value) for key, value in given.items()}
         self._name_declared()
         self.n = self.new("n", "N", "k", role=Role.SIZE, key="n")
-        self.c = self.new("c", "gamma", "epsilon", role=Role.CONSTANT, key="c")
+        self.c = self.new("c", "gamma", "epsilon", role=Role.SIZE, key="c")
         if isinstance(subject, Derivation):
             self._name_statistics(subject.statistics)
             self._check_wishes()
@@ -95,15 +97,19 @@ class Notation:
         """The statistics that stand for s and m."""
         return [each for each in self.statistics if each.formula is None]
 
+    def writer(self, form: str, kind: type[Writer] = Latex) -> Writer:
+        """Return a printer of named expressions that takes this form of each name."""
+        return (Text if form == "text" else kind)(lambda symbol: getattr(self.name(symbol), form), self.roles)
+
     def latex(self, expr: Basic) -> str:
         """Return an expression in s, m or named symbols as one line of LaTeX, without dollar signs."""
-        return self.latex_writer.write(self.named(expr))
+        return self.writer("latex").write(self.named(expr))
 
     def mathtext(self, expr: Basic) -> str:
-        return self.mathtext_writer.write(self.named(expr))
+        return self.writer("mathtext").write(self.named(expr))
 
     def text(self, expr: Basic) -> str:
-        return self.text_writer.write(self.named(expr))
+        return self.writer("text").write(self.named(expr))
 
     def named(self, expr: Basic) -> Basic:
         """Return the same value in named statistics, with a range or a midrange wherever one appears."""
@@ -140,6 +146,14 @@ class Notation:
         symbol = Symbol(f"<{key or name.text}>", real=True)
         self.names[symbol], self.roles[symbol] = name, role
         return symbol
+
+    def coordinate(self, symbol: Symbol) -> Symbol:
+        """Return a symbol for a boundary's own statistic. One called mu_hat is the estimate of mu."""
+        name = symbol.name.rstrip("_")
+        estimated = [each for each in self.family.parameters if name == f"{each}_hat"]
+        return self.new(
+            *(accented(self.names[each], mark) for each in estimated for mark in ("hat", "tilde")), name
+        )
 
     def _key(self, key: str) -> str:
         statistic = re.fullmatch(rf"\s*({'|'.join(_WORDS)})\s*\((.*)\)\s*", key, re.DOTALL)
@@ -231,7 +245,9 @@ class Notation:
     def _mean(self, f: Expr) -> Name:
         if sp.count_ops(f) > _LONGEST_OVERLINE or f.has(sp.Piecewise):
             return self.free_name(*(accented(letter(each), "bar") for each in "yzw"))
-        inside = Name(self.latex(f), self.text(f), self.mathtext(f))
+        inside = Name(
+            self.writer("latex", Inline).write(f), self.text(f), self.writer("mathtext", Inline).write(f)
+        )
         overlined = inside.within(r"\overline{@}", "mean(@)")
         return accented(inside, "bar") if f.is_Symbol else overlined
 

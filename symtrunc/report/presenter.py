@@ -10,17 +10,18 @@ import sympy as sp
 from sympy import Basic, Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.implicit import Crossing, Optimisation, Peak, Root
+from symtrunc.derivation.implicit import Optimisation, Peak, Root
 from symtrunc.derivation.integrals import Density, LogSum, LogTotal, Moment
 from symtrunc.derivation.normaliser import closed_form
 from symtrunc.report.arrangement import Role
 from symtrunc.report.blocks import Applied
 from symtrunc.report.notation import Notation
-from symtrunc.report.rewrites import Cases, cases_of, foremost, posed, tidied
+from symtrunc.report.rewrites import Cases, cases_of, foremost, posed, rebuilt, tidied
 from symtrunc.report.spelling import Name, accented, letter, subscripted
 from symtrunc.symbolic.facts import Facts, negated
 
 _LARGEST_CLOSED_FORM = 20  # operations; a longer one says less than its integral
+_LARGEST_NUMBER = 4
 
 
 @dataclass(frozen=True)
@@ -39,23 +40,13 @@ class Maximum:
     whole: tuple[Symbol, ...]
 
 
-@dataclass(frozen=True)
-class Solution:
-    """`root` is where the two sides of `equation` cross, between `lower` and `upper`."""
-
-    root: Symbol
-    equation: Boolean
-    lower: Expr
-    upper: Expr
-
-
 class Presenter:
     """Rewrites expressions for a reader, and remembers what the names that it brings in stand for."""
 
     def __init__(self, notation: Notation, facts: Facts) -> None:
         self.notation, self.facts = notation, facts
         self.maxima: dict[Optimisation, Maximum] = {}
-        self.solutions: dict[Crossing, Solution] = {}
+        self.numbers: dict[Symbol, Expr] = {}
         self.takes_limits = False
         self.subscript = ""  # marks the roots that are named next as those of one hypothesis
         self._totals: dict[LogTotal, Expr] = {}
@@ -91,7 +82,7 @@ class Presenter:
 
     def maximum(self, problem: Optimisation) -> Maximum:
         if problem not in self.maxima:
-            own = {each: self.unknown(each) for each in problem.unknowns}
+            own = {each: self.unknown(each) for each in sp.ordered(problem.unknowns)}
             unknowns = tuple(own.values())
             objective = self.value(problem.objective, self.facts.given(*problem.region)).xreplace(own)
             sides = (self.value(each.lhs - each.rhs).xreplace(own) for each in problem.region)
@@ -127,22 +118,13 @@ class Presenter:
             map(self.notation.new, next(row for row in styles() if all(map(self.notation.is_free, row))))
         )
 
-    def _solution(self, crossing: Crossing) -> Solution:
-        if crossing not in self.solutions:
-            root = self.notation.new("z")
-            expression = self.value(crossing.expression.xreplace({crossing.unknown: root}))
-            ends = self.value(crossing.lower), self.value(crossing.upper)
-            self.solutions[crossing] = Solution(root, _about((root,), sp.Eq, expression), *ends)
-        return self.solutions[crossing]
-
     def _spelt(self, expr: Basic) -> Basic:
         if isinstance(expr, Root):
-            return self.maximum(expr.optimisation).roots[expr.index]
+            found = self.maximum(expr.optimisation)
+            return found.roots[found.unknowns.index(self.unknown(expr.optimisation.unknowns[expr.index]))]
         if isinstance(expr, Peak):
             found = self.maximum(expr.optimisation)
             return Applied(found.function, *found.roots)
-        if isinstance(expr, Crossing):
-            return self._solution(expr).root
         if isinstance(expr, LogTotal):
             return self._log_total(expr)
         if isinstance(expr, Moment):
@@ -159,7 +141,7 @@ class Presenter:
             return expr.func(*map(self._spelt, expr.xreplace(own).args))
         if isinstance(expr, sp.Piecewise):
             return sp.Piecewise(*((self._spelt(value), self.condition(test)) for value, test in expr.args))
-        return expr.func(*map(self._spelt, expr.args)) if expr.args else expr
+        return rebuilt(expr, map(self._spelt, expr.args))
 
     def _variable(self, total: Expr, place: int) -> Symbol:
         """Return a variable of integration that differs from those of the totals inside."""
@@ -178,7 +160,7 @@ class Presenter:
     def _log_total(self, total: LogTotal) -> Expr:
         """Return a closed form if it is short, and one formula but for removable singularities."""
         if total not in self._totals:
-            plain = total.has(Root, Peak, Crossing)
+            plain = total.has(Root, Peak)
             *special, (value, _) = (
                 ((total, sp.true),) if plain else cases_of(closed_form(total, self.facts), self.facts)
             )
@@ -194,13 +176,16 @@ class Presenter:
             else:
                 self.takes_limits |= bool(special)
                 self._totals[total] = self._spelt(tidied(value, self.facts))
+            if not total.free_symbols and sp.count_ops(self._totals[total]) > _LARGEST_NUMBER:
+                name = self.notation.new("K", "C", role=Role.NUMBER)
+                self.numbers[name], self._totals[total] = self._totals[total], name
         return self._totals[total]
 
 
 def _usable(condition: Boolean) -> list[Boolean]:
     """Return the parts of a condition that the prover can use cheaply."""
     parts = sp.And.make_args(condition)
-    return [part for part in parts if part.is_Relational and not part.has(Root, Peak, Crossing, LogTotal)]
+    return [part for part in parts if part.is_Relational and not part.has(Root, Peak, LogTotal)]
 
 
 def _exponential(exponent: Expr) -> Expr:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar
+from itertools import pairwise
+from typing import ClassVar
 
 import sympy as sp
 from sympy import Basic, Expr, Symbol
@@ -15,6 +16,7 @@ from sympy.printing.str import StrPrinter
 
 from symtrunc.report import arrangement
 from symtrunc.report.arrangement import Chain, Roles
+from symtrunc.report.blocks import Applied
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -44,36 +46,31 @@ class Writer(Printer):  # type: ignore[misc]
         return function + self.bracket(inside)
 
     def factor(self, expr: Expr) -> str:
-        return self.bracket("".join(self.terms(expr))) if expr.is_Add else self.write(expr)
+        return self.bracket(self.sum(expr)) if expr.is_Add else self.write(expr)
 
     def base(self, expr: Expr) -> str:
         bare = expr.is_Symbol or expr is sp.pi or (expr.is_Integer and expr > 0) or isinstance(expr, sp.Abs)
         return self.write(expr) if bare else self.bracket(self.write(expr))
 
-    def terms(self, expr: Expr, one_first: bool = False) -> list[str]:
-        """Return the terms of a sum, each after the first with its sign, so that a line may end between them."""
-        minus, written = self.SIGNS["-"], []
-        for k, term in enumerate(map(self.factor, arrangement.ordered_terms(expr, self.roles, one_first))):
-            sign = minus if term.startswith(minus) else "+"
-            written.append(f" {sign} {term.removeprefix(minus)}" if k else term)
-        return written
+    def sum(self, expr: Expr, one_first: bool = False) -> str:
+        minus = self.SIGNS["-"]
+        first, *others = map(self.write, arrangement.ordered_terms(expr, self.roles, one_first))
+        return first + "".join(
+            f" {minus} {term[1:]}" if term[0] == minus else f" + {term}" for term in others
+        )
 
-    def clauses(self, condition: Boolean) -> list[str]:
-        """Return the parts of a condition, each after the first with its conjunction."""
+    def clauses(self, condition: Basic) -> list[tuple[str, str]]:
+        """Return the parts of a condition, each after the words that join it to the one before."""
         if not isinstance(condition, sp.And | sp.Or):
-            return [self.write(condition)]
+            return [("", self.write(condition))]
         both = isinstance(condition, sp.And)
-        written = [
-            self._chain(part)
-            if isinstance(part, tuple)
-            else self.bracket(self.write(part))
-            if len(self.clauses(part)) > 1
-            else self.write(part)
-            for part in (
-                arrangement.chained(condition.args, self.roles) if both else sp.ordered(condition.args)
-            )
-        ]
-        return [written[0], *(self.SIGNS["and" if both else "or"] + part for part in written[1:])]
+        parts = arrangement.chained(condition.args, self.roles) if both else sp.ordered(condition.args)
+        written = [self._chain(part) if isinstance(part, tuple) else self._clause(part) for part in parts]
+        joints = [*[", " if both else " or "] * (len(written) - 2), " and " if both else " or "]
+        return list(zip(["", *joints], written, strict=False))
+
+    def _clause(self, part: Boolean) -> str:
+        return self.bracket(self.write(part)) if len(self.clauses(part)) > 1 else self.write(part)
 
     def listed(self, parts: Iterable[Basic]) -> str:
         return ", ".join(map(self.write, parts))
@@ -98,25 +95,20 @@ class Writer(Printer):  # type: ignore[misc]
     _print_Integer = _print_Zero = _print_Rational
 
     def _print_Add(self, expr: Expr) -> str:
-        return "".join(self.terms(expr)) if arrangement.common_number(expr)[0] == 1 else self._product([expr])
+        return self.sum(expr) if arrangement.common_number(expr)[0] == 1 else self._product([expr])
 
     def _print_Mul(self, expr: Expr) -> str:
         return self._product(expr.args)
 
     def _print_Pow(self, expr: Expr) -> str:
         base, power = expr.args
-        if (power.is_Rational and power < 0) or (
-            power.is_even and arrangement.leads_with_minus(base, self.roles)
-        ):
-            return self._product([expr]) if base.is_Add or power.is_negative else self.raised(base, power)
-        return self.raised(base, power)
+        rearranged = arrangement.fraction([expr], self.roles)
+        return self.raised(base, power) if rearranged == (False, [expr], []) else self._product([expr])
 
     def _print_log(self, expr: Expr) -> str:
         (inside,) = expr.args
-        whole = inside.is_Add and inside.as_coeff_Add()[0] == 1
-        return self.call(
-            self.SIGNS["log"], "".join(self.terms(inside, True)) if whole else self.write(inside)
-        )
+        whole = len(inside.args) == 2 and inside.as_coeff_Add()[0] == 1
+        return self.call(self.SIGNS["log"], self.sum(inside, one_first=True) if whole else self.write(inside))
 
     def _print_loggamma(self, expr: Expr) -> str:
         return f"{self.SIGNS['log']} {self.write(sp.gamma(*expr.args, evaluate=False))}"
@@ -151,12 +143,12 @@ class Writer(Printer):  # type: ignore[misc]
         return self._chain(arrangement.facing(relation, self.roles))
 
     def _print_And(self, condition: Boolean) -> str:
-        return "".join(self.clauses(condition))
+        return "".join(self.SIGNS.get(joint, joint) + clause for joint, clause in self.clauses(condition))
 
     _print_Or = _print_And
 
     def _print_Not(self, condition: Boolean) -> str:
-        return self.call(self.SIGNS["not"], self.write(condition.args[0]))
+        return self.call(self.SIGNS["not "], self.write(condition.args[0]))
 
     def _print_Tuple(self, parts: Basic) -> str:
         return self.bracket(self.listed(parts.args))
@@ -173,7 +165,7 @@ class Writer(Printer):  # type: ignore[misc]
     def _print_Piecewise(self, expr: Expr) -> str:
         arms = [
             self.write(value)
-            + (self.SIGNS["else"] if test == sp.true else self.SIGNS["if"] + self.write(test))
+            + (self.SIGNS[" otherwise"] if test == sp.true else self.SIGNS[" if "] + self.write(test))
             for value, test in expr.args
         ]
         return self.bracket("; ".join(arms))
@@ -183,13 +175,32 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
     """Needs only amsmath, and keeps to what matplotlib can also set."""
 
     SIGNS: ClassVar[dict[str, str]] = {
-        **{"-": "-", "<": "<", ">": ">", "<=": r"\leq", ">=": r"\geq", "==": "=", "!=": r"\neq"},
-        **{word: rf"\text{{ {word} }}" for word in ("and", "or", "if", "not")},
-        **{"else": r"\text{ otherwise}", "True": r"\text{always}", "False": r"\text{never}"},
-        **{"oo": r"\infty", "-oo": r"-\infty", "nan": r"\text{undefined}", "pi": r"\pi"},
-        **{"log": r"\log", "Max": r"\max", "Min": r"\min", "abs": r"\left|@\right|", "Phi": r"\Phi"},
-        **{"gamma": r"\Gamma", "uppergamma": r"\Gamma", "lowergamma": r"\gamma", "digamma": r"\psi"},
-        **{"W0": "W_{0}", "W-1": "W_{-1}"},
+        "-": "-",
+        "<": "<",
+        ">": ">",
+        "<=": r"\leq",
+        ">=": r"\geq",
+        "==": "=",
+        "!=": r"\neq",
+        **{word: rf"\text{{{word}}}" for word in (" and ", " or ", " if ", "not ", " otherwise")},
+        ", ": r", \, ",
+        "True": r"\text{always}",
+        "False": r"\text{never}",
+        "oo": r"\infty",
+        "-oo": r"-\infty",
+        "nan": r"\text{undefined}",
+        "pi": r"\pi",
+        "log": r"\log",
+        "Max": r"\max",
+        "Min": r"\min",
+        "abs": r"\left|@\right|",
+        "Phi": r"\Phi",
+        "gamma": r"\Gamma",
+        "uppergamma": r"\Gamma",
+        "lowergamma": r"\gamma",
+        "digamma": r"\psi",
+        "W0": "W_{0}",
+        "W-1": "W_{-1}",
     }
 
     def bracket(self, inside: str) -> str:
@@ -199,8 +210,8 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
     def _row(self, factors: list[Expr]) -> str:
         written = [self.factor(each) for each in factors]
         row = written[0]
-        for before, after in zip(written, written[1:], strict=False):  # noqa: RUF007
-            words = any(re.match(r"\\(math|text)it", each) for each in (before, after))
+        for before, after in pairwise(written):
+            words = any(re.match(r"\\(mathit|textit|overline)", each) for each in (before, after))
             gap = r" \cdot " if after[0].isdigit() else r"\," if words or before.endswith("!") else " "
             row += gap + after
         return row
@@ -216,13 +227,8 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
         written = rf"\frac{{{self._level(top)}}}{{{self._level(below)}}}"
         return f"{written} {self._row(beside)}" if beside else written
 
-    def _script(self, power: Expr) -> str:
-        """Return an exponent, with a slash for a simple fraction."""
-        negative, above, below = arrangement.fraction(sp.Mul.make_args(power), self.roles)
-        if not below:
-            return self.write(power)
-        under = self.factor(below[0]) if len(below) == 1 else self.bracket(self._row(below))
-        return f"{'-' * negative}{self._row(above or [sp.S.One])}/{under}"
+    def _flat(self, expr: Expr) -> str:
+        return Inline(self.spell, self.roles).write(expr)
 
     def raised(self, base: Expr, power: Expr) -> str:
         if power == sp.S.Half:
@@ -230,7 +236,7 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
         written = self.base(base)
         if base.is_Symbol and re.search(r"['^]", written):
             written = self.bracket(written)
-        return f"{written}^{{{self._script(power)}}}"
+        return f"{written}^{{{self._flat(power)}}}"
 
     def _print_log(self, expr: Expr) -> str:
         (inside,) = expr.args
@@ -238,13 +244,15 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
             inside.is_Symbol
             or inside.is_Integer
             or inside is sp.pi
-            or isinstance(inside, sp.Integral | sp.Sum)
+            or isinstance(inside, sp.Integral | sp.Sum | Applied)
         ):
             return rf"\log {self.write(inside)}"
+        if all(each.is_Atom for each in inside.as_numer_denom()):
+            return self.call(r"\log", self._flat(inside))
         return super()._print_log(expr)
 
     def _print_exp(self, expr: Expr) -> str:
-        power = self._script(expr.args[0])
+        power = self._flat(expr.args[0])
         if r"\frac" in power or sp.count_ops(expr) > 9:
             return self.call(r"\exp", self.write(expr.args[0]))
         return r"\mathrm{e}" + (f"^{{{power}}}" if power != "1" else "")
@@ -263,6 +271,15 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
         return "".join(signs[::-1]) + self.factor(expr.function)
 
 
+class Inline(Latex):
+    """For running text and exponents, where a slash reads better than a small fraction."""
+
+    def quotient(self, above: list[Expr], below: list[Expr]) -> str:
+        if not below or any(each.has(sp.log, sp.loggamma) and not each.is_Add for each in above + below):
+            return super().quotient(above, below)
+        return f"{self._row(above)}/{self._row(below) if len(below) == 1 else self.bracket(self._row(below))}"
+
+
 def _is_tall(factor: Expr) -> bool:
     """Whether a factor reads better beside a fraction than on top of it."""
     if factor.has(sp.log, sp.loggamma, sp.Integral, sp.Sum, sp.Max, sp.Min):
@@ -274,12 +291,31 @@ class Text(Writer, StrPrinter):  # type: ignore[misc]
     """Unicode on one line, with the user's names as they were typed."""
 
     SIGNS: ClassVar[dict[str, str]] = {
-        **{"-": "−", "<": "<", ">": ">", "<=": "≤", ">=": "≥", "==": "=", "!=": "≠"},
-        **{word: f" {word} " for word in ("and", "or", "if")},
-        **{"not": "not ", "else": " otherwise", "True": "always", "False": "never"},
-        **{"oo": "∞", "-oo": "−∞", "nan": "undefined", "pi": "π"},
-        **{"log": "log", "Max": "max", "Min": "min", "abs": "|@|", "Phi": "Φ"},
-        **{"gamma": "Γ", "uppergamma": "Γ", "lowergamma": "γ", "digamma": "ψ", "W0": "W₀", "W-1": "W₋₁"},
+        "-": "−",
+        "<": "<",
+        ">": ">",
+        "<=": "≤",
+        ">=": "≥",
+        "==": "=",
+        "!=": "≠",
+        **{word: word for word in (" if ", "not ", " otherwise")},
+        "True": "always",
+        "False": "never",
+        "oo": "∞",
+        "-oo": "−∞",
+        "nan": "undefined",
+        "pi": "π",
+        "log": "log",
+        "Max": "max",
+        "Min": "min",
+        "abs": "|@|",
+        "Phi": "Φ",
+        "gamma": "Γ",
+        "uppergamma": "Γ",
+        "lowergamma": "γ",
+        "digamma": "ψ",
+        "W0": "W₀",
+        "W-1": "W₋₁",
     }
 
     def _row(self, factors: list[Expr]) -> str:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
+from itertools import product
+
 import sympy as sp
 from sympy import Basic, Expr
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.implicit import Implicit, XLogY
 from symtrunc.derivation.integrals import OverRange
-from symtrunc.report.arrangement import Roles, common_number, is_subtracted, role_of
+from symtrunc.report.arrangement import Role, Roles, common_number, has_size, is_subtracted, role_of
 from symtrunc.symbolic.facts import Facts, is_strict, negated, slack_of
 
 Cases = tuple[tuple[Expr, Boolean], ...]
@@ -26,21 +29,38 @@ class Phi(sp.Function):  # type: ignore[misc]
         return sp.erfc(-self.args[0] / sp.sqrt(2), evaluate=False)._eval_evalf(prec) / 2
 
 
+def rebuilt(expr: Basic, parts: Iterable[Basic]) -> Basic:
+    """Return the node with new parts. SymPy is spared its slow attempts to decide a relation or order a Min."""
+    if (parts := tuple(parts)) == expr.args:
+        return expr
+    is_held = expr.is_Relational or isinstance(expr, sp.Min | sp.Max | sp.Piecewise | sp.LambertW)
+    return expr.func(*parts, evaluate=False) if is_held else expr.func(*parts)
+
+
+def substituted(expr: Basic, changes: Mapping[Expr, Expr]) -> Basic:
+    """Like xreplace, but through `rebuilt`."""
+    return (
+        changes[expr]
+        if expr in changes
+        else rebuilt(expr, (substituted(part, changes) for part in expr.args))
+    )
+
+
 def _sign(expr: Expr, facts: Facts) -> int | None:
     if sp.count_ops(expr) > _LARGEST_SIGNED or expr.has(Implicit, OverRange, sp.Piecewise):
         return None
     return facts.weak_sign(expr)
 
 
-def _with_positive_brackets(product: Expr, facts: Facts) -> Expr:
+def _with_positive_brackets(term: Expr, facts: Facts) -> Expr:
     """Turn round each bracket that is negative, and then one of unknown sign if that saves a minus."""
-    factors, either = list(product.args), []
-    for k, (base, power) in enumerate(factor.as_base_exp() for factor in product.args):
-        if base.is_Add and power.is_odd:
+    factors, either = list(term.args), []
+    for k, (base, power) in enumerate(factor.as_base_exp() for factor in term.args):
+        if base.is_Add and power.is_Integer:
             sign = _sign(base, facts)
             if sign == -1:
-                factors[k : k + 1] = [(-base) ** power]
-                factors.append(sp.S.NegativeOne)
+                factors[k] = (-base) ** power
+                factors.append((-1) ** power)
             elif sign is None and power == 1 and any(map(is_subtracted, base.args)):
                 either.append(k)
     if either and is_subtracted(sp.Mul(*(factor for factor in factors if factor.is_number))):
@@ -49,8 +69,17 @@ def _with_positive_brackets(product: Expr, facts: Facts) -> Expr:
     return sp.Mul(*factors)
 
 
-def _with_numbers_gathered(total: Expr) -> Expr:
-    """Write the logs of numbers in lowest terms, with 2π together."""
+def _with_logs_gathered(total: Expr) -> Expr:
+    """Write log a − log b as one log, and the logs of numbers in lowest terms with 2π together."""
+    first, second, *others = sorted(total.args, key=is_subtracted)
+    if (
+        not others
+        and isinstance(first, sp.log)
+        and isinstance(-second, sp.log)
+        and first.free_symbols
+        and second.free_symbols
+    ):
+        return sp.log(first.args[0] / (-second).args[0])
     logs = [term for term in total.args if term.is_number and term.has(sp.log)]
     weights = sp.expand(sp.expand_log(sp.Add(*logs), force=True, factor=True)).as_coefficients_dict()
     if weights[sp.log(sp.pi)] and weights[sp.log(2)]:
@@ -61,38 +90,47 @@ def _with_numbers_gathered(total: Expr) -> Expr:
 
 def _plain_log(log: Expr) -> Expr:
     above, below = log.args[0].as_numer_denom()
-    return -sp.log(below) if above == 1 else log
+    return -sp.log(below) if above == 1 and not below.is_Symbol else log
 
 
 def tidied(expr: Basic, facts: Facts) -> Basic:
     """Return the expression with its brackets positive and its logs plain. 0·log 0 is to be read as 0."""
     if isinstance(expr, Implicit | OverRange) or not expr.args:
         return expr
-    expr = expr.func(*(tidied(part, facts) for part in expr.args))
+    expr = rebuilt(expr, (tidied(part, facts) for part in expr.args))
     if isinstance(expr, XLogY):
         return expr.args[0] * sp.log(expr.args[1])
     if isinstance(expr, sp.log):
         return _plain_log(expr)
     if expr.is_Mul:
         return _with_positive_brackets(expr, facts)
-    return _with_numbers_gathered(expr) if expr.is_Add else expr
+    return _with_logs_gathered(expr) if expr.is_Add else expr
 
 
-def _in_phi(log: Expr, facts: Facts) -> Expr:
-    """Write the log of error functions by Φ, in a form that does not depend on which tail they were for."""
+def _in_erf(log: Expr, facts: Facts) -> Expr:
+    """Write the log of error functions in a form that does not depend on which tail they were for."""
     inside = log.args[0].replace(sp.Abs, lambda z: z * sign if (sign := _sign(z, facts)) else abs(z))
     inside = inside.replace(sp.erfc, lambda z: 1 - sp.erf(z))
+    return sp.log(inside.replace(sp.erf, lambda z: sp.erf(sp.expand(z))))
 
-    def by_phi(z: Expr) -> Expr:
-        z = sp.factor(sp.sqrt(2) * z)
-        return (
-            1 - 2 * Phi(-z)
-            if z.could_extract_minus_sign() and z.is_Mul and not z.has(sp.Add)
-            else 2 * Phi(z) - 1
-        )
 
-    number, rest = inside.replace(sp.erf, by_phi).as_content_primitive()
-    return sp.log(number) + sp.log(rest)
+def _in_phi(log: Expr) -> Expr:
+    """Write erf by Φ(z) or by Φ(−z), whichever is shorter and subtracts fewer symbols."""
+    errors = list(sp.ordered(log.atoms(sp.erf)))
+
+    def form(signs: tuple[int, ...]) -> Expr:
+        pairs = zip(errors, signs, strict=True)
+        phis = {
+            erf: sign * (2 * Phi(sp.together(sp.expand(sign * sp.sqrt(2) * erf.args[0]))) - 1)
+            for erf, sign in pairs
+        }
+        return sp.Add(*map(sp.log, log.args[0].xreplace(phis).as_content_primitive()))
+
+    def cost(form: Expr) -> tuple[int, int]:
+        terms = [term for phi in form.atoms(Phi) for term in sp.Add.make_args(sp.expand(phi.args[0]))]
+        return sp.count_ops(form), len(sp.Tuple(*filter(is_subtracted, terms)).free_symbols)
+
+    return min(map(form, product((1, -1), repeat=len(errors))), key=cost)
 
 
 def _split_numbers(log: Expr) -> Expr:
@@ -114,8 +152,12 @@ def cases_of(expr: Expr, facts: Facts) -> Cases:
     if len(choices) == 1:
         rest = expr - choices[0]
         return cases_of(sp.Piecewise(*((rest + value, test) for value, test in choices[0].args)), facts)
-    expr = expr.replace(sp.log, lambda z: _in_phi(sp.log(z), facts) if z.has(sp.erf, sp.erfc) else sp.log(z))
+    expr = expr.replace(_is_log_of_erf, lambda log: _in_phi(_in_erf(log, facts)))
     return ((expr.replace(lambda part: isinstance(part, sp.log), _split_numbers), sp.true),)
+
+
+def _is_log_of_erf(part: Basic) -> bool:
+    return isinstance(part, sp.log) and 0 < len(part.atoms(sp.erf, sp.erfc)) <= 4
 
 
 def sharpened(condition: Boolean, facts: Facts) -> Boolean:
@@ -146,6 +188,7 @@ def posed(kind: type[Boolean], difference: Expr, subjects: list[Expr]) -> Boolea
 
 
 def foremost(difference: Expr, roles: Roles) -> list[Expr]:
-    """Return the terms in the data, or failing those in the parameters, or in the constants."""
-    role = role_of(difference, roles)
-    return [term for term in sp.Add.make_args(difference) if role_of(term, roles) == role]
+    """Return the terms in the data, or failing those in the parameters, in n and c, or in the constants."""
+    role, terms = role_of(difference, roles), sp.Add.make_args(difference)
+    sized = [term for term in terms if role == Role.CONSTANT and has_size(term, roles)]
+    return sized or [term for term in terms if role_of(term, roles) == role]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -12,6 +11,7 @@ from rich.cells import cell_len
 from sympy import Basic
 
 from symtrunc.report.blocks import Block, Formula, Heading, Prose, paragraphs
+from symtrunc.report.breaking import broken
 from symtrunc.report.notation import Notation
 from symtrunc.report.spelling import Name
 
@@ -21,23 +21,14 @@ _GLUE = "\N{NO-BREAK SPACE}"
 _INDENT = "    "
 
 
-def _glued(formula: str, room: int) -> str:
-    """Let a line end only before a sign or a word, and outside every bracket that fits in the room."""
-    formula = re.sub(r"(?<=[+−=<>≤≥≠]) ", _GLUE, formula)
-    opened, letters = [], list(formula)
-    for k, sign in enumerate(formula):
-        if sign == "(":
-            opened.append(k)
-        elif sign == ")" and opened and k - (start := opened.pop()) < room // 2:
-            letters[start:k] = formula[start:k].replace(" ", _GLUE)
-    return "".join(letters)
+def _wrapped(text: str) -> list[str]:
+    return [line.replace(_GLUE, " ") for line in textwrap.wrap(text, COLUMNS, break_on_hyphens=False)]
 
 
-def _wrapped(text: str, first: str = "", later: str = "") -> list[str]:
-    lines = textwrap.wrap(
-        text, COLUMNS, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
-    )
-    return [line.replace(_GLUE, " ") for line in lines]
+def _lines(head: str, formula: str) -> list[str]:
+    margin = " " * cell_len(head)
+    first, *others = broken(formula, COLUMNS - len(margin), cell_len, "  ")
+    return [head + first, *(margin + line for line in others)]
 
 
 def _printable(text: str) -> str:
@@ -45,7 +36,7 @@ def _printable(text: str) -> str:
 
 
 def _formula(formula: Formula, notation: Notation) -> Iterator[str]:
-    write = notation.text_writer.write
+    write = notation.writer("text").write
     left = (
         formula.left.text
         if isinstance(formula.left, Name)
@@ -55,7 +46,7 @@ def _formula(formula: Formula, notation: Notation) -> Iterator[str]:
     )
     head = _INDENT + ("" if not left else f"{left}: " if formula.sign == ":" else f"{left} {formula.sign} ")
     if cell_len(head) > COLUMNS // 3:
-        yield from _wrapped(head.strip(), _INDENT, _INDENT)
+        yield from _lines(_INDENT, head.strip())
         head = _INDENT * 2
     margin, room = " " * cell_len(head), COLUMNS - cell_len(head)
     values = [write(value) for value, _ in formula.cases]
@@ -67,23 +58,23 @@ def _formula(formula: Formula, notation: Notation) -> Iterator[str]:
         elif len(values) > 1 and cell_len(value) + 3 + cell_len(test) <= room:
             yield f"{head}{value}   {test}"
         else:
-            yield from _wrapped(_glued(value, room), head, margin + "  ")
+            yield from _lines(head, value)
             if len(values) > 1:
-                yield from _wrapped(_glued(test, room), margin + _INDENT, margin + _INDENT + "  ")
+                yield from _lines(margin + _INDENT, test)
         head = margin
 
 
 def text(blocks: Sequence[Block], notation: Notation) -> str:
     def inline(part: Basic | Name) -> str:
-        written = part.text if isinstance(part, Name) else notation.text_writer.write(part)
-        return written.replace(" ", _GLUE) if len(written) < COLUMNS // 2 else _glued(written, COLUMNS)
+        written = part.text if isinstance(part, Name) else notation.writer("text").write(part)
+        return " ".join(piece.replace(" ", _GLUE) for piece in broken(written, COLUMNS // 2, len, ""))
 
     lines: list[str] = []
     for paragraph in paragraphs(blocks):
         for kind, run in groupby(paragraph, key=type):
             if kind is Prose:
                 words = " ".join(sentence.written(_printable, inline) for sentence in run)
-                lines += _wrapped(words.replace(" = ", f"{_GLUE}={_GLUE}"))
+                lines += _wrapped(words.replace(" = ", f"{_GLUE}= "))
                 continue
             for block in run:
                 if isinstance(block, Heading):

@@ -10,150 +10,109 @@ from itertools import groupby
 import sympy as sp
 from sympy import Basic
 
-from symtrunc.report.abbreviations import scaled_sum
 from symtrunc.report.blocks import Block, Formula, Heading, Prose, paragraphs
+from symtrunc.report.breaking import broken
 from symtrunc.report.notation import Notation
-from symtrunc.report.printers import Writer
+from symtrunc.report.printers import Inline
 from symtrunc.report.spelling import Name, escaped
 from symtrunc.report.widths import PAGE, width
 
-_SIGNS = {"=": "=", "∝": r"\propto", ":": r"\colon"}
+_SIGNS = {"=": "=", "≥": r"\geq", "∝": r"\propto", ":": r"\colon"}
 _MOST_LINES_IN_A_BRACE = 12  # more are set without one, so that a page may end among them
 _WIDEST_LEFT = 7.0
+_BRACE = 1.2
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,amssymb}
 \allowdisplaybreaks
 \setlength{\emergencystretch}{\textwidth}
 """
-_REFERENCE = r"""\begin{thebibliography}{1}
-\bibitem{schwarz} G.~Schwarz (1968). Asymptotic shapes for sequential testing of truncation parameters.
-\emph{The Annals of Mathematical Statistics} 39.
-\end{thebibliography}"""
+_REFERENCE = r"""\section*{Reference}
+Schwarz, G. (1968). Asymptotic shapes for sequential testing of truncation parameters.
+\emph{The Annals of Mathematical Statistics}."""
 
 
-def _pieces(expr: Basic, writer: Writer) -> list[str]:
-    """Return the expression in the pieces between which a line may end."""
-    if isinstance(expr, sp.And | sp.Or):
-        return writer.clauses(expr)
-    if (scaled := scaled_sum(expr)) is None:
-        return [writer.write(expr)]
-    factor, total = scaled
-    terms = writer.terms(total)
-    if factor == 1:
-        return terms
-    return [rf"{writer.write(factor)} \biggl({terms[0]}", *terms[1:-1], rf"{terms[-1]}\biggr)"]
-
-
-def _lines(expr: Basic, writer: Writer, room: float) -> list[str]:
-    if width(whole := writer.write(expr)) <= room:
-        return [whole]
-    first, *others = _pieces(expr, writer)
-    lines = [first]
-    for piece in others:
-        if width(lines[-1] + piece) <= room:
-            lines[-1] += piece
-        else:
-            lines.append(r"\quad {}" + piece)
-    return lines
+def _lines(latex: str, room: float) -> list[str]:
+    return broken(latex, room, width, r"\quad {}")
 
 
 class Typesetter:
-    """Sets mathematics with `writer`, taking the `form` of each name, and passes all text through `escape`."""
+    """Sets mathematics in the `form` of each name, "latex" or "mathtext", and passes text through `escape`."""
 
-    def __init__(self, writer: Writer, form: str, escape: Callable[[str], str]) -> None:
-        self.writer, self.form, self.escape = writer, form, escape
-
-    def _math(self, part: Basic | Name) -> str:
-        return str(getattr(part, self.form)) if isinstance(part, Name) else self.writer.write(part)
+    def __init__(self, notation: Notation, form: str, escape: Callable[[str], str]) -> None:
+        self.form, self.escape = form, escape
+        self.display, self.inline = notation.writer(form), notation.writer(form, Inline)
 
     def paragraph(self, sentences: Sequence[Prose]) -> str:
-        def inline(part: Basic | Name) -> str:
-            if not isinstance(part, sp.And | sp.Or):
-                return f"${self._math(part)}$"
-            # Words between formulas are text, where a line may end.
-            word = "and" if isinstance(part, sp.And) else "or"
-            joint = self.writer.SIGNS[word]
-            return f" {word} ".join(f"${clause.removeprefix(joint)}$" for clause in self.writer.clauses(part))
+        def math(part: Basic | Name) -> str:
+            if isinstance(part, Name):
+                return f"${getattr(part, self.form)}$"
+            # What joins the clauses is set as text, where a line may end.
+            return "".join(f"{joint}${clause}$" for joint, clause in self.inline.clauses(part))
 
-        lines = "\n".join(sentence.written(self.escape, inline) for sentence in sentences)
+        lines = "\n".join(sentence.written(self.escape, math) for sentence in sentences)
         return lines.replace("$ = $", " = ").replace(f"$ {self.escape('→')} $", r" \to ")
 
     def rows(self, formula: Formula) -> list[str]:
-        """Return the rows of a formula, aligned at their first &."""
-        left = "" if formula.left is None else self._math(formula.left)
-        sign = f"{_SIGNS[formula.sign]} " if left else ""
-        own_row = width(left) > _WIDEST_LEFT and width(left + self._natural(formula)) + 3 > PAGE
-        room = PAGE - 2 - (1 if own_row else width(left))
-        head = [f"&{left}", rf"&\quad {sign}"] if own_row else [f"{left} &{sign}"]
-        if len(formula.cases) == 1:
-            first, *others = _lines(formula.cases[0][0], self.writer, room)
-            rows = [*head[:-1], head[-1] + first, *("&" + line for line in others)]
-            return [*rows[:-1], rows[-1] + formula.end]
-        cases = list(self._cases(formula, room - 1.5))
-        if sum(map(len, cases)) > _MOST_LINES_IN_A_BRACE:
-            starts = [head[-1], *[head[-1][head[-1].index("&") :]] * (len(cases) - 1)]
-            return [
-                *head[:-1],
-                *(
-                    ("&" + line if k else start + line)
-                    for start, case in zip(starts, cases, strict=True)
-                    for k, line in enumerate(case)
-                ),
-            ]
-        body = " \\\\[1ex]\n".join(
-            " \\\\\n".join(r"\displaystyle " + line for line in case) for case in cases
+        """Return the rows of a formula, to be aligned at their first &."""
+        left = formula.left
+        name = (
+            ""
+            if left is None
+            else getattr(left, self.form)
+            if isinstance(left, Name)
+            else self.display.write(left)
         )
-        return [*head[:-1], f"{head[-1]}\\begin{{cases}}\n{body}\n\\end{{cases}}"]
-
-    def _natural(self, formula: Formula) -> str:
-        return max(
-            (self.writer.write(value) + self.writer.write(test) for value, test in formula.cases), key=width
-        )
-
-    def _cases(self, formula: Formula, room: float) -> Iterator[list[str]]:
-        """Yield the lines of each case: in two columns if they fit, else with each condition after its value."""
-        ends = [","] * (len(formula.cases) - 1) + [formula.end]
-        tests = [
-            [r"\text{otherwise}"]
-            if test == sp.true
-            else _prefixed(r"\text{if } ", _lines(test, self.writer, room - 4))
-            for _, test in formula.cases
+        sign = f"{_SIGNS[formula.sign]} " if name else ""
+        values = [self.display.write(value) for value, _ in formula.cases]
+        apart = width(name) > _WIDEST_LEFT and width(name + sign) + max(map(width, values)) + 1 > PAGE
+        above, start = (["&" + name], rf"&\quad {sign}") if apart else ([], f"{name} &{sign}")
+        room = PAGE - width(start.replace("&", "") + formula.end)
+        cases = [_lines(values[0] + formula.end, room)]
+        if len(values) > 1:
+            cases = list(self._cases(formula, values, room - _BRACE))
+            if sum(map(len, cases)) <= _MOST_LINES_IN_A_BRACE or "&" in cases[0][0]:
+                body = (" \\\\\n".join(map(_full_size, lines)) for lines in cases)
+                cases = [["\\begin{cases}\n" + " \\\\[1ex]\n".join(body) + "\n\\end{cases}"]]
+        return above + [
+            row for first, *others in cases for row in (start + first, *("&" + line for line in others))
         ]
-        beside = room - 1.3 - max(width(line) for lines in tests for line in lines)
-        values = [_lines(value, self.writer, beside) for value, _ in formula.cases]
-        fits = all(width(line) <= beside for lines in values for line in lines)
-        if (
-            fits
-            and all(len(lines) == 1 for lines in tests)
-            and max(map(len, values)) <= 2
-            and len(values) <= 6
-        ):
-            for lines, (test,), end in zip(values, tests, ends, strict=True):
-                yield [*lines[:-1], f"{lines[-1]} & {test}{end}"]
-            return
-        for (value, _), test, end in zip(formula.cases, tests, ends, strict=True):
-            lines = _lines(value, self.writer, room)
-            if len(test) == 1 and width(lines[-1] + test[0]) + 1.3 <= room:
-                lines[-1] += r" \quad " + test[0]
+
+    def _cases(self, formula: Formula, values: list[str], room: float) -> Iterator[list[str]]:
+        """Yield the lines of each case: two columns if they fit, or else the condition after the value."""
+        ends = [","] * (len(values) - 1) + [formula.end]
+        tests = [
+            (r"\text{otherwise}" if test == sp.true else r"\text{if } " + self.inline.write(test)) + end
+            for (_, test), end in zip(formula.cases, ends, strict=True)
+        ]
+        columns = max(map(width, values)) + 1 + max(map(width, tests)) <= room
+        for value, test in zip(values, tests, strict=True):
+            *lines, last = _lines(value, room)
+            if columns:
+                yield [f"{value} & {test}"]
+            elif width(together := rf"{last} \quad {test}") <= room:
+                yield [*lines, together]
             else:
-                lines += [r"\qquad " + line for line in test]
-            yield [*lines[:-1], lines[-1] + end]
+                yield [*lines, last, *(r"\qquad " + line for line in _lines(test, room - 2))]
 
     def displays(self, formulas: Sequence[Formula]) -> list[list[str]]:
-        """Return the rows of a run of formulas, as one display if they fit side by side or under one another."""
+        """Return the rows of a run of formulas: side by side, under one another, or in separate displays."""
         each = [self.rows(formula) for formula in formulas]
         rows = [row for formula in each for row in formula]
-        if any(r"\begin" in row for row in rows):
-            lefts = {width(formula[0].partition("&")[0]) for formula in each}
-            return [rows] if len(lefts) == 1 else each
-        if len(rows) == len(each) and width(line := r" \qquad ".join(rows).replace("&", "")) <= PAGE:
+        braced = any(r"\begin" in row for row in rows)
+        if (
+            not braced
+            and len(rows) == len(each)
+            and width(line := r" \qquad ".join(rows).replace("&", "")) <= PAGE
+        ):
             return [[line]]
-        columns = zip(*(row.split("&") for row in rows), strict=True)
-        return [rows] if sum(max(map(width, column)) for column in columns) <= PAGE else each
+        lefts = [width(row.partition("&")[0]) for row in rows]
+        if braced:
+            return [rows] if len(set(lefts)) == 1 else each
+        return [rows] if max(lefts) + max(width(row.partition("&")[2]) for row in rows) <= PAGE else each
 
 
-def _prefixed(word: str, lines: list[str]) -> list[str]:
-    return [word + lines[0], *lines[1:]]
+def _full_size(line: str) -> str:
+    return r"\displaystyle " * bool(re.search(r"\\(frac|int|sum|binom)", line)) + line
 
 
 def _set(
@@ -182,7 +141,7 @@ def latex(blocks: Sequence[Block], notation: Notation) -> str:
     def display(body: str, aligned: bool) -> str:
         return f"\\begin{{align*}}\n{body}\n\\end{{align*}}" if aligned else f"\\[\n{body}\n\\]"
 
-    return _set(blocks, Typesetter(notation.latex_writer, "latex", escaped), r"\section{@}", display)
+    return _set(blocks, Typesetter(notation, "latex", escaped), r"\section{@}", display)
 
 
 def document(title: str, blocks: Sequence[Block], notation: Notation) -> str:
@@ -207,4 +166,4 @@ def markdown(blocks: Sequence[Block], notation: Notation) -> str:
             f"\n$$\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n$$\n" if aligned else f"\n$$\n{body}\n$$\n"
         )
 
-    return _set(blocks, Typesetter(notation.mathtext_writer, "mathtext", _inert), "#### @", display)
+    return _set(blocks, Typesetter(notation, "mathtext", _inert), "#### @", display)
