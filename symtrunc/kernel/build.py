@@ -114,7 +114,8 @@ class Kernel:
         def body(graph: Graph, values: Values) -> Value:
             evaluation = self._bound.at_statistics(graph, values)
             sups = self._bound.sup_cases(lambda case: case.value)
-            return graph.join(*(evaluation.sup(index, cases) for index, cases in enumerate(sups)))
+            unbounded = self._bound.lowered(sup.unbounded for sup in self.derivation.sups)
+            return graph.join(*map(evaluation.sup, range(3), sups, unbounded))
 
         comment = "The sups of the mean log-likelihood over W, H0 and H1."
         return self._define("sups", self._bound.arguments, body, comment)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -21,6 +22,16 @@ from symtrunc.symbolic.facts import Facts
 
 Wide = tuple[Value, Value]  # high and low; the low part is the literal 0 where one double says it all
 _ULPS_IN_A_TERM = 256  # a generous bound
+# How much of its terms a plain sum must keep. Beside an edge a gap is a square, so rounding the inputs costs
+# half the bits that one sum loses. A sum of sums that have already cancelled gets no such allowance.
+_LEAST_SHARE, _LEAST_AFTER_ANOTHER = Fraction(1, 1024), Fraction(1, 128)
+# What w + log|w| is, for the result w of each routine for Lambert's W.
+_LAMBERT_TARGETS: dict[str, Callable[[Expr], Expr]] = {
+    "lambert_principal": lambda x: sp.log(sp.Abs(x)),
+    "lambert_lower": lambda x: sp.log(-x),
+    "lambert_exp": lambda k: k,
+    "lambert_gap": lambda k: -1 - k,
+}
 
 
 class WideArithmetic:
@@ -151,6 +162,15 @@ class Careful(Translator):
                 return arithmetic.add(
                     arithmetic.call(wide.wide_exp, *next(parts)), self.wide(-sp.S.One, facts)
                 )
+            case sp.atan2():
+                return arithmetic.call(wide.wide_atan2, *next(parts), *next(parts))
+            case sp.atan():
+                return arithmetic.call(wide.wide_atan2, *next(parts), graph.one, graph.zero)
+            case Invoke() if target := _LAMBERT_TARGETS.get(expression.function.name):
+                rough = self.value(expression, facts)
+                return arithmetic.call(
+                    wide.wide_lambert, rough, *self.wide(target(*expression.arguments), facts)
+                )
             case XLogY():
                 x, y = expression.args
                 term = arithmetic.multiply(next(parts), self.wide(sp.log(y), facts))
@@ -231,6 +251,7 @@ class Watchful(Quick):
     def __init__(self, careful: Careful) -> None:
         super().__init__(careful)
         self._quick = Quick(careful)
+        self._watched = 0  # the sums so far, as a set of the graph's values
 
     def checked(self, expression: Expr, facts: Facts) -> Value:
         value = self.value(expression, facts)
@@ -246,8 +267,13 @@ class Watchful(Quick):
     def _add(self, terms: tuple[Expr, ...], facts: Facts) -> Value:
         graph, total = self.graph, super()._add(terms, facts)
         # A routine's result is a double, and a second try would get no more from it.
-        hopeless = any(term.has(Invoke) for term in terms)
+        hopeless = any(call.function.name not in _LAMBERT_TARGETS for call in sp.Tuple(*terms).atoms(Invoke))
         if hopeless or stable.is_backward_stable(terms) or not may_cancel(terms, facts):
             return total
         size = graph.apply("+", *(graph.apply("abs", self.value(term, facts)) for term in terms))
-        return graph.call(stable.unless_cancelled.function(), total, size)
+        share = _LEAST_AFTER_ANOTHER if total.below & self._watched else _LEAST_SHARE
+        total = graph.call(
+            stable.unless_cancelled.function(), total, graph.apply("*", graph.number(share), size)
+        )
+        self._watched |= total.bit
+        return total

@@ -90,10 +90,10 @@ class Evaluation:
         codes = [(condition, graph.leaf(nodes.integer(status))) for condition, status in reasons]
         return graph.first(codes, graph.leaf(nodes.integer(Status.FAILED)))
 
-    def sup(self, index: int, cases: Cases) -> Value:
+    def sup(self, index: int, cases: Cases, unbounded: Boolean) -> Value:
         graph = self.graph
-        value = self.first(index, cases, self.value)
-        value = graph.choose(self.degenerate, graph.inf, value) if index == 0 else value
+        infinite = self.translator.condition(self.degeneracy.relax(unbounded), self.facts)
+        value = graph.choose(infinite, graph.inf, self.first(index, cases, self.value))
         return graph.choose(
             self.valid, graph.choose(self.feasible(index), value, graph.apply("neg", graph.inf)), graph.nan
         )

@@ -38,9 +38,9 @@ def log_ratio(top: float, bottom: float, excess: float) -> float:
 
 
 @routine
-def unless_cancelled(total: float, size: float) -> float:
-    """A sum whose terms have total size `size`, or NaN if it has lost ten bits."""
-    return nan if abs(total) < size / 1024.0 else total
+def unless_cancelled(total: float, least: float) -> float:
+    """A sum, or NaN if it has cancelled to less than `least` and so lost too many digits."""
+    return nan if abs(total) < least else total
 
 
 def split_constant(expression: Expr, kind: type[Expr]) -> tuple[Expr, Expr]:

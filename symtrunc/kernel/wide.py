@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from decimal import Context, Decimal
 from fractions import Fraction
-from math import exp, floor, inf, isfinite, isnan, log, sqrt
+from math import atan2, exp, floor, inf, isfinite, isnan, log, sqrt
 
 from symtrunc.kernel.routine import routine
 
@@ -143,6 +143,30 @@ def wide_exp(a: float, a_low: float) -> tuple[float, float]:
     back, back_low = wide_log(rough, 0.0)
     missing = (a - back) + (a_low - back_low)
     return renormalise(rough, rough * (missing + 0.5 * missing * missing))
+
+
+@routine
+def wide_lambert(w: float, target: float, target_low: float) -> tuple[float, float]:
+    """A value of Lambert's W, corrected by Newton's step on w + log|w| = target."""
+    back, back_low = wide_log(abs(w), 0.0)
+    back, back_low = wide_add(back, back_low, w, 0.0)
+    step = ((target - back) + (target_low - back_low)) * w / (1.0 + w)
+    return renormalise(w, step if abs(step) < abs(1.0 + w) else 0.0)
+
+
+@routine
+def wide_atan2(y: float, y_low: float, x: float, x_low: float) -> tuple[float, float]:
+    """The angle in doubles, corrected by the angle that is left after turning the point back by it."""
+    angle = atan2(y, x)
+    u, u_low, v, v_low = x, x_low, y, y_low  # the terms of the series of (x + iy)·exp(-i·angle)
+    left, left_low = y, y_low
+    for k in range(1, 48):
+        turn, turn_low = wide_divide(angle, 0.0, float(k), 0.0)
+        w, w_low = wide_multiply(v, v_low, turn, turn_low)
+        v, v_low = wide_multiply(u, u_low, -turn, -turn_low)
+        u, u_low = w, w_low
+        left, left_low = wide_add(left, left_low, v, v_low)
+    return renormalise(angle, left / sqrt(x * x + y * y))
 
 
 @routine

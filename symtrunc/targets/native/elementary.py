@@ -81,8 +81,8 @@ class Elementary:
         difference = w.select(w.compare("eq", octaves, 0), excess, w.binary("fsub", top, near))
         z = w.binary("fdiv", difference, w.binary("fadd", top, near))
         square = w.binary("fmul", z, z)
-        tail = w.binary("fmul", w.binary("fmul", z, square), self._polynomial(_ATANH, square))
-        value = self._fma(k, _LOG2, self._fma(z, 2.0, tail))
+        leading = self._roughly(k, _LOG2, w.binary("fadd", z, z))
+        value = self._roughly(w.binary("fmul", z, square), self._polynomial(_ATANH, square), leading)
         # False unless the operands have one sign, lie within 2^600 of each other, and are far from 0 and inf.
         size = w.binary("fmul", w.binary("fadd", top, bottom), 2.0**-300)
         unusual = w.compare("ule", w.binary("fmul", top, bottom), w.binary("fmul", size, size))
@@ -181,18 +181,17 @@ class Elementary:
         return w.select(w.compare("ogt", x, high), high, x)
 
     def _polynomial(self, coefficients: Sequence[float], x: Register) -> Register:
-        """Horner's rule in x² on pairs of terms, which halves the chain of dependent operations."""
-        square = self.writer.binary("fmul", x, x)
-        pairs: list[Operand] = [
-            self._fma(x, coefficients[k + 1], coefficients[k])
-            if k + 1 < len(coefficients)
-            else coefficients[k]
-            for k in range(0, len(coefficients), 2)
-        ]
-        total = self._fma(square, pairs.pop(), pairs.pop())
-        while pairs:
-            total = self._fma(square, total, pairs.pop())
-        return total
+        """Estrin's scheme: the loops wait on chains of dependent operations, and this one is short."""
+        terms: list[Operand] = list(coefficients)
+        while len(terms) > 2:
+            pairs = zip(terms[::2], terms[1::2], strict=False)
+            terms = [*(self._roughly(x, odd, even) for even, odd in pairs), *terms[len(terms) & ~1 :]]
+            x = self.writer.binary("fmul", x, x)
+        return self._roughly(x, terms[1], terms[0])
+
+    def _roughly(self, a: Register, b: Operand, c: Operand) -> Register:
+        """Return a·b + c, fused only where the processor can do so."""
+        return self.writer.intrinsic("fmuladd", a, b, c)
 
     def _fma(self, a: Register, b: Operand, c: Operand) -> Register:
         return self.writer.intrinsic("fma", a, b, c)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 
-LANES = 8
+LANES = 16  # two registers of AVX-512, whose chains of dependent operations overlap
 REAL, INT, BOOL, BITS, POINTERS = (f"<{LANES} x {lane}>" for lane in ("double", "i32", "i1", "i64", "ptr"))
 _SUFFIXES = {"double": "f64", "ptr": "p0"}
 

@@ -25,7 +25,7 @@ _ON_REALS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 _ON_INTS = {"+": "add", "-": "sub", "*": "mul"}
 _ORDER = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "ceil": "ceil"}
-_WORTH_A_BRANCH = 24  # operations
+_WORTH_A_BRANCH = 150  # operations: about the cost of a branch that the processor cannot predict
 _ALWAYS_INLINED = 120
 
 
@@ -261,8 +261,6 @@ class _Body:
 
     def where(self, lanes: Register, expression: Expression) -> Register:
         """Return a value that is right in these lanes."""
-        if self.program.work.within([expression]) <= _WORTH_A_BRANCH:
-            return self.value(expression)
         active, result = self.active.get(), self.writer.cell(_TYPES[expression.type])
         self.active.set(self.writer.binary("and", active, lanes))
         with self.skippable([expression]):

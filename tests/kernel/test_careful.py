@@ -1,0 +1,67 @@
+import math
+
+import mpmath
+import numpy as np
+import pytest
+import sympy as sp
+
+from symtrunc.derivation.implicit import Optimisation, Root, XLogY
+from symtrunc.kernel.lower import Lowering
+from symtrunc.targets.runtime import load
+from tests.reference import rule_of
+
+x, y = sp.symbols("x y", real=True)
+
+
+def careful(expression):
+    return load(rule_of("normal-mean").kernel.function("f", [x, y], [expression]))
+
+
+@pytest.mark.parametrize(
+    ("function", "low", "high"),
+    [
+        (sp.log(x), 1e-3, 1e3),
+        (sp.exp(x), -30, 30),
+        (sp.sqrt(x) / (1 + x), 0.1, 9),
+        (x ** sp.Rational(3, 4), 0.1, 9),
+        (XLogY(x, x / 3), 0.1, 2),
+        (sp.atan(x), -5, 5),
+        (sp.atan2(x, x * x - 2), -3, 3),
+        (sp.LambertW(x), -0.36, 20),
+        (sp.LambertW(x, -1), -0.36, -1e-3),
+        (sp.LambertW(sp.exp(x)), -5, 900),
+        (sp.LambertW(-sp.exp(x), -1), -900, -1.1),
+    ],
+    ids=str,
+)
+def test_a_function_keeps_the_digits_that_a_double_rounds_away(function, low, high):
+    remainder = careful(function - y)
+    exact = sp.lambdify(x, function.replace(XLogY, lambda a, b: a * sp.log(b)), "mpmath")
+    with mpmath.workdps(60):
+        for point in np.random.default_rng(0).uniform(low, high, 20).tolist():
+            value = exact(mpmath.mpf(point))
+            assert abs(remainder(point, float(value)) - (value - float(value))) < 1e-28 * abs(value)
+
+
+@pytest.mark.parametrize(
+    ("expression", "point", "wanted"),
+    [
+        (sp.log(1 + x) - x, 1e-10, -0.5e-20 + 1e-30 / 3),
+        (sp.exp(x) - 1, 1e-200, 1e-200),
+        (sp.log(sp.exp(x) + 1), 1000.0, 1000.0),
+        (sp.log(x + 1) - sp.log(x), 1e100, 1e-100),
+        (XLogY(x, x), 0.0, 0.0),
+        (sp.floor(x / sp.Rational(1, 3)), 1.0, 3.0),
+    ],
+    ids=str,
+)
+def test_stable_forms(expression, point, wanted):
+    assert careful(expression)(point, 0) == pytest.approx(wanted, rel=1e-10, abs=0)
+
+
+def test_a_failed_root_in_a_condition_gives_nan_and_not_another_case():
+    u = sp.Dummy("u", real=True)
+    root = Root(Optimisation(u * x - sp.exp(u), [u], [], [0], True), 0)
+    cases = load(Lowering().function("f", [x], [sp.Piecewise((1, root <= 0), (2, True))]))
+    assert (cases(0.5), cases(3.0)) == (1, 2)
+    assert math.isnan(cases(math.nan))

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from tests.reference import ANSWERS, rule_of, shape_of
+from tests.sequential.paths import forced
+from tests.sequential.sweep import Sweep
+
+CLOSED_FORMS = [
+    *("uniform-midrange", "normal-mean", "normal-t", "normal-variance", "normal-effect-size", "bernoulli"),
+    *("poisson", "poisson-ab", "guarantee-time-mean", "pareto-tail", "german-tank", "disc-radius"),
+]
+IMPLICIT = ["truncated-exponential", "gamma-shape"]
+SMALL_MULTIPLE = 128  # the seven bits that a sum of sums may lose before it is redone
+
+
+def assert_accurate(errors):
+    error, *where = max(errors, key=lambda error: error[0])
+    assert error <= SMALL_MULTIPLE, where
+
+
+@pytest.mark.parametrize("name", CLOSED_FORMS + IMPLICIT)
+def test_the_error_is_that_of_rounding_the_inputs(name):
+    sweep, thorough = Sweep(name), name in CLOSED_FORMS
+    distances = (1e-15, 1e-12, 1e-8, 1e-5, 1e-3, 0.03) if thorough else (1e-12, 1e-5)
+    edges = list(sweep.beside_edges(12 if thorough else 3, distances))
+    assert len(edges) >= 4 * len(distances)
+    assert_accurate(sweep.errors([*sweep.scaled(3 if thorough else 1), *edges]))
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+@pytest.mark.parametrize(
+    "name", ["uniform-midrange", "normal-t", "normal-effect-size", "guarantee-time-mean", "disc-radius"]
+)
+def test_a_problem_restated_in_other_units_is_as_accurate(name, unit):
+    constants = shape_of(name).problem.constants.items()
+    scaled = {} if name == "normal-effect-size" else {symbol: unit * value for symbol, value in constants}
+    sweep = Sweep(name, scaled, unit)
+    assert_accurate(sweep.errors(sweep.beside_edges(6, (1e-12, 1e-5, 0.03))))
+    for data, sample in zip(sweep.samples, ANSWERS[name]["samples"], strict=True):
+        if not sample.get("hard"):
+            np.testing.assert_allclose(
+                sweep.rule.evaluate(data), np.array(sample["log_lr"], float), rtol=1e-11
+            )
+
+
+@pytest.mark.parametrize("name", CLOSED_FORMS + IMPLICIT)
+def test_every_path_gives_the_reference_values(name):
+    rule, exact = rule_of(name), shape_of(name).lambdify(dps=25)
+    close = {"rtol": 1e-13, "atol": 1e-28} if name in CLOSED_FORMS else {"rtol": 1e-10, "atol": 1e-10}
+    for sample in ANSWERS[name]["samples"]:
+        data, wanted = sample["data"], np.array(sample["log_lr"], float)
+        np.testing.assert_allclose(np.array(exact.evaluate(data), float), wanted, rtol=1e-15, atol=1e-28)
+        for compiled in (False, True):
+            with forced(compiled):
+                np.testing.assert_allclose(rule.evaluate(data), wanted, **close)
+                np.testing.assert_allclose(rule.run(data, 0.5, min_n=len(data)).log_lr, wanted, **close)
