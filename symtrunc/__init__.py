@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Any
 from symtrunc.errors import SymtruncError
 
 if TYPE_CHECKING:
-    from symtrunc.bayes.posterior import posterior_risk
+    from symtrunc.bayes.boundary import approach, risk_boundary, scaled_risk_boundary
+    from symtrunc.bayes.formula import posterior_risk_formula
+    from symtrunc.bayes.induction import bayes_region
+    from symtrunc.bayes.lemmas import MajorityVote, fixed_sample
+    from symtrunc.bayes.posterior import Posterior, posterior_risk
     from symtrunc.bayes.testability import testability
     from symtrunc.derivation.normaliser import normaliser
     from symtrunc.model.catalogue import families
@@ -19,28 +23,44 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `symtrunc --help` does not wait for SymPy.
 _HOMES = {
     "Family": "model.family",
+    "MajorityVote": "bayes.lemmas",
+    "Posterior": "bayes.posterior",
     "Problem": "model.problem",
     "Rule": "sequential.rule",
     "Shape": "shape",
+    "approach": "bayes.boundary",
+    "bayes_region": "bayes.induction",
     "derive": "shape",
     "families": "model.catalogue",
+    "fixed_sample": "bayes.lemmas",
     "load": "model.problem_file",
     "normaliser": "derivation.normaliser",
     "posterior_risk": "bayes.posterior",
+    "posterior_risk_formula": "bayes.formula",
+    "risk_boundary": "bayes.boundary",
+    "scaled_risk_boundary": "bayes.boundary",
     "testability": "bayes.testability",
 }
 
 __all__ = [
     "Family",
+    "MajorityVote",
+    "Posterior",
     "Problem",
     "Rule",
     "Shape",
     "SymtruncError",
+    "approach",
+    "bayes_region",
     "derive",
     "families",
+    "fixed_sample",
     "load",
     "normaliser",
     "posterior_risk",
+    "posterior_risk_formula",
+    "risk_boundary",
+    "scaled_risk_boundary",
     "testability",
 ]
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.optimize.elementwise import find_root
 
-from symtrunc.bayes.posterior import Posterior
+from symtrunc.bayes.display import Tabular
+from symtrunc.bayes.posterior import Posterior, checked_posterior
 from symtrunc.bayes.quadrature import Reals
 from symtrunc.errors import ArgumentError, ConvergenceError, DataError, UnavailableError
 
@@ -29,7 +30,7 @@ def risk_boundary(posterior: Posterior, r: Any, s: Sequence[Any] = (), m: Sequen
 
     It is 0 where the ray starts inside, as it does where the data rule a hypothesis out.
     """
-    setting = posterior.setting
+    setting = checked_posterior(posterior).setting
     if (len(s), len(m)) != (len(setting.eta), len(setting.theta)):
         raise ArgumentError(
             f"This family needs {len(setting.eta)} entries in s and {len(setting.theta)} in m."
@@ -73,25 +74,26 @@ def scaled_risk_boundary(posterior: Posterior, r: Any, s: Sequence[Any] = (), m:
     return np.asarray(risk_boundary(posterior, r, s, m) / -np.log(r))
 
 
-@dataclass(frozen=True)
-class Approach:
-    """Scaled boundaries, `scaled[prior][risk, ray]`, beside their `limit[ray]`. Prints as a table."""
+@dataclass(frozen=True, repr=False)
+class Approach(Tabular):
+    """Scaled boundaries, `scaled[prior][risk, ray]`, beside their `limit[ray]`."""
 
     risks: Reals
     rays: Reals
     scaled: Mapping[str, Reals]
     limit: Reals
 
-    def __str__(self) -> str:
+    def _heading(self) -> str:
+        return "n / log(1/r) where each ray (s, m) enters R(r), and its limit by Theorem 1."
+
+    def _rows(self) -> list[list[str]]:
         rows = [["prior", "r", *(", ".join(f"{entry:.4g}" for entry in ray) for ray in self.rays)]]
         for name, table in self.scaled.items():
             rows += [
                 [name, f"{r:g}", *(f"{n:.4f}" for n in line)]
                 for r, line in zip(self.risks, table, strict=True)
             ]
-        rows.append(["limit", "0", *(f"{n:.4f}" for n in self.limit)])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+        return [*rows, ["limit", "0", *(f"{n:.4f}" for n in self.limit)]]
 
     def plot(self, along: Any = None, label: str = "statistic", ax: "Axes | None" = None) -> "Axes":
         """Draw the boundaries against `along`, one number for each ray: by default its first statistic."""
@@ -116,7 +118,9 @@ def approach(
     risks: Sequence[float] = (1e-3, 1e-10, 1e-100),
 ) -> Approach:
     """Compare R(r), under named priors with one support, with the shape that `rule` computes, on the rays (s, m)."""
-    levels = np.array(risks, float)
+    if not isinstance(posteriors, Mapping) or not posteriors:
+        raise ArgumentError("posteriors must be a dict from names to Posterior objects, with one at least.")
+    levels = np.array(risks, float, ndmin=1)
     scaled = {
         name: scaled_risk_boundary(posterior, levels[:, None], s, m) for name, posterior in posteriors.items()
     }

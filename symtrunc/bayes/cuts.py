@@ -1,6 +1,6 @@
 """Where the limits of an iterated integral change form: a cylindrical decomposition, as far as it can be had."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
 
 import numpy as np
@@ -12,8 +12,10 @@ from sympy.logic.boolalg import Boolean
 from symtrunc.bayes.quadrature import Reals
 from symtrunc.errors import UnavailableError
 from symtrunc.model.conditions import branches, excess, pieces
+from symtrunc.symbolic.facts import Facts
 
 _MAX_DEGREE = 12
+_QUARTERS = 12
 _MAX_CURVES = 40  # past this, the crossings of curves are left to the adaptive rule
 
 Polynomials = list[list[Expr]]
@@ -34,6 +36,29 @@ def creases(expression: Expr) -> set[Expr]:
         power.base for power in expression.atoms(sp.Pow) if not (power.exp.is_Integer and power.exp > 0)
     }
     return found | {call.args[0] for call in expression.atoms(sp.log, sp.Heaviside)}
+
+
+def turns(expression: Expr, variables: Sequence[Symbol], facts: Facts) -> set[Expr]:
+    """Curves on which the expression turns round along one of the variables, or a sine or cosine in it does."""
+    found = set()
+    for angle in {call.args[0] for call in expression.atoms(sp.sin, sp.cos) if call.has(*variables)}:
+        if not all(facts.implies(side * angle <= _QUARTERS * sp.pi / 2) for side in (1, -1)):
+            raise UnavailableError(f"The likelihood is periodic in {angle}. Confine it to one period.")
+        cuts = (angle - k * sp.pi / 2 for k in range(-_QUARTERS, _QUARTERS))
+        found |= {cut for cut in cuts if not facts.weak_sign(cut)}
+    for variable in variables:
+        if (slope := expression.diff(variable)).is_rational_function(variable):
+            found |= {f for f in _factors(sp.numer(sp.together(slope)), variable) if f.has(variable)}
+    return found
+
+
+def valleys(exponent: Expr, weight: Expr, variable: Symbol) -> set[Expr]:
+    """What parts the peaks of an integrand. With fewer than three turns it has only one, or none inside."""
+    slope = exponent.diff(variable) + sp.Add(*(f.diff(variable) / f for f in sp.Mul.make_args(weight)))
+    if not slope.is_rational_function(variable):
+        return set()
+    polynomial = sp.numer(sp.together(slope))
+    return {polynomial} if sp.degree(polynomial, variable) > 2 else set()
 
 
 def _factors(curve: Expr, variable: Symbol) -> Iterator[Expr]:
@@ -85,13 +110,14 @@ def _project(needed: set[Expr], helpful: set[Expr], order: Sequence[Symbol]) -> 
 
 
 def decompose(
-    condition: Boolean, integrand: Iterable[Expr], whole: Sequence[Symbol], continuous: Sequence[Symbol]
+    condition: Boolean, helpful: set[Expr], whole: Sequence[Symbol], continuous: Sequence[Symbol]
 ) -> tuple[tuple[Symbol, ...], list[Polynomials]]:
     """An order of integration, outermost first, and for each variable the polynomials whose roots cut its line.
 
-    Between two cuts of the innermost variable the condition does not change and the integrand is smooth.
+    Between two cuts of the innermost variable the condition does not change, nor a `helpful` curve its sign
+    if it can be solved.
     """
-    needed, helpful = edges(condition), {curve for part in integrand for curve in creases(part)}
+    needed = edges(condition)
     for inner in permutations(continuous):
         if (levels := _project(needed, helpful, (*whole, *inner))) is not None:
             return (*whole, *inner), levels

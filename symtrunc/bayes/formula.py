@@ -20,13 +20,21 @@ from symtrunc.symbolic.facts import Facts
 _NO_FORMULA = "No formula was found for the posterior's integrals. posterior_risk gives the risks as numbers."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class RiskFormula:
     """(R0, R1) in `arguments`, which are (n, s, m), and in the constants. They hold where `condition` does."""
 
     arguments: tuple[Symbol, tuple[Symbol, ...], tuple[Symbol, ...]]
     risks: tuple[Expr, Expr]
     condition: Boolean
+
+    def __repr__(self) -> str:
+        return f"R0 = {self.risks[0]}\nR1 = {self.risks[1]}\nwhere {self.condition}"
+
+    def _repr_latex_(self) -> str:
+        first, second, where = map(sp.latex, (*self.risks, self.condition))
+        lines = f"R_0 &= {first}", f"R_1 &= {second}", rf"&\text{{where }} {where}"
+        return r"$$\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}$$"
 
 
 def _symbols(letter: str, count: int, taken: set[str]) -> tuple[Symbol, ...]:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symtrunc.bayes.chains import Chain, Layer, MaximumChain, MeanChain
-from symtrunc.bayes.posterior import Posterior
+from symtrunc.bayes.display import Tabular
+from symtrunc.bayes.posterior import Posterior, checked_posterior
 from symtrunc.bayes.quadrature import Reals
 from symtrunc.errors import ArgumentError, UnavailableError
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from symtrunc.sequential.rule import Rule
 
 _LONGEST = 1000
+_SHOWN_STAGES = 12
 _NEGLIGIBLE = 1e-10  # of c
 
 
@@ -35,9 +37,22 @@ class Stage:
     stops: NDArray[np.bool_]
     rule_stops: NDArray[np.bool_] | None
 
+    def spans(self, c: float) -> dict[str, list[tuple[float, float]]]:
+        """The first and last state of each stretch that lies outside B_c, R(c) and the rule's region."""
+        masks = {"Bayes test goes on": ~self.stops, "outside R(c)": self.risks.min(axis=0) > c}
+        if self.rule_stops is not None:
+            masks["asymptotic rule goes on"] = ~self.rule_stops
+        return {
+            name: [
+                (float(self.statistic[start]), float(self.statistic[stop - 1]))
+                for start, stop in np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+            ]
+            for name, mask in masks.items()
+        }
 
-@dataclass(frozen=True)
-class BayesRegion:
+
+@dataclass(frozen=True, repr=False)
+class BayesRegion(Tabular):
     """The Bayes test at cost c, with `stages[n]` for n from 0, and its `risk`: expected loss plus cost.
 
     `rule_risk` is that of the asymptotic rule under the same prior. Where `closed`, every state of the last stage
@@ -52,27 +67,44 @@ class BayesRegion:
     closed: bool
     exact: bool
 
-    def plot(self, label: str = "statistic", ax: "Axes | None" = None) -> "Axes":
-        """Draw where the Bayes test goes on, within where R(c) and the asymptotic rule do."""
+    @property
+    def longest(self) -> int:
+        """The most observations that the Bayes test can take."""
+        return max((stage.n + 1 for stage in self.stages if not stage.stops.all()), default=0)
+
+    def _heading(self) -> str:
+        rule = "" if self.rule_risk is None else f", against {self.rule_risk:.6g} for the asymptotic rule"
+        notes = [f"Both are cut off at n = {self.stages[-1].n}."] * (not self.closed)
+        notes += ["The statistic is on a grid."] * (not self.exact)
+        first = f"The Bayes test at c = {self.c:g} has risk {self.risk:.6g}{rule}."
+        return " ".join([first, f"It takes {self.longest} observations at most.", *notes])
+
+    def _rows(self) -> list[list[str]]:
+        stages = self.stages[1 : self.longest + 1]
+        shown = [*stages[: -1 : len(stages) // _SHOWN_STAGES + 1], *stages[-1:]]
+        body = [
+            [
+                str(stage.n),
+                *(
+                    ", ".join(f"[{a:.4g}, {b:.4g}]" for a, b in spans) or "-"
+                    for spans in stage.spans(self.c).values()
+                ),
+            ]
+            for stage in shown
+        ]
+        return [["n", *stages[0].spans(self.c)], *body] if body else []
+
+    def plot(self, label: str = "statistic", ax: "Axes | None" = None, scaled: bool = False) -> "Axes":
+        """Draw where the Bayes test goes on, and where R(c) and the rule do. `scaled` divides n by log(1/c)."""
         from matplotlib import pyplot
 
-        ax, stages = ax or pyplot.subplots()[1], self.stages[1:]
-        regions = {
-            "asymptotic rule goes on": [None if s.rule_stops is None else ~s.rule_stops for s in stages],
-            "outside R(c)": [stage.risks.min(axis=0) > self.c for stage in stages],
-            "Bayes test goes on": [~stage.stops for stage in stages],
-        }
-        for (name, masks), colour in zip(regions.items(), ("0.85", "lightskyblue", "C0"), strict=True):
-            spans = [
-                (stage.n, stage.statistic[start], stage.statistic[stop - 1])
-                for stage, mask in zip(stages, masks, strict=True)
-                if mask is not None
-                for start, stop in np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-            ]
-            if spans:
-                n, lower, upper = np.transpose(spans)
-                ax.bar(n, upper - lower, 1, lower, color=colour, edgecolor=colour, label=name)
-        ax.set(xlabel="n", ylabel=label)
+        ax, unit = ax or pyplot.subplots()[1], -1 / np.log(self.c) if scaled else 1
+        spans = {stage.n: stage.spans(self.c) for stage in self.stages[1:]}
+        for name, colour in reversed(list(zip(spans[1], ("C0", "lightskyblue", "0.85"), strict=False))):
+            if bars := [(n, *span) for n, each in spans.items() for span in each[name]]:
+                n, lower, upper = np.transpose(bars)
+                ax.bar(n * unit, upper - lower, unit, lower, color=colour, edgecolor=colour, label=name)
+        ax.set(xlabel="n / log(1/c)" if scaled else "n", ylabel=label)
         ax.legend(fontsize="small")
         return ax
 
@@ -96,7 +128,7 @@ def bayes_region(
     Without a `horizon` the induction starts where R(c) holds every state. `points` sets the fineness of the
     grid for a statistic that has no lattice. With a `rule`, its risk at the same cost is found too.
     """
-    family = posterior.setting.family
+    family = checked_posterior(posterior).setting.family
     if len(family.T) + len(family.Y) != 1:
         raise UnavailableError(
             f"Backward induction needs one sufficient statistic, and this family has {len(family.T) + len(family.Y)}."

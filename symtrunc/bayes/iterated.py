@@ -12,7 +12,7 @@ from sympy import Basic, Expr, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.bayes.cuts import decompose, real_roots
+from symtrunc.bayes.cuts import creases, decompose, real_roots, valleys
 from symtrunc.bayes.numeric import vectorised
 from symtrunc.bayes.quadrature import Cells, Indices, Reals, Total, integral, rough_integral, series
 from symtrunc.errors import ArgumentError
@@ -44,6 +44,7 @@ class Iterated:
     """∫ weight · exp(exponent) over `condition`, as a function of `arguments`. `integers` are summed over.
 
     Whatever depends on the arguments alone becomes a coefficient. Exact arguments give it without cancellation.
+    `folds` are curves that may part one peak from another.
     """
 
     def __init__(
@@ -54,6 +55,7 @@ class Iterated:
         variables: Sequence[Symbol],
         integers: Set[Symbol],
         arguments: Sequence[Symbol],
+        folds: Set[Expr] = frozenset(),
     ) -> None:
         self._arguments, self._variables = arguments, variables
         self._coefficients: dict[Expr, Symbol] = {}
@@ -67,7 +69,10 @@ class Iterated:
         whole = [variable for variable in variables if variable in integers]
         continuous = [variable for variable in variables if variable not in integers]
         self._whole = len(whole)
-        self._order, levels = decompose(condition, [weight, exponent], whole, continuous)
+        curves = {*folds, *creases(weight), *creases(exponent)}
+        if len(continuous) == 1:
+            curves |= valleys(exponent, weight, *continuous)
+        self._order, levels = decompose(condition, curves, whole, continuous)
         self._degrees = [[len(polynomial) - 1 for polynomial in level] for level in levels]
         cuts = [[self._hoist(entry) for polynomial in level for entry in polynomial] for level in levels]
         log_weight, sign = _log_and_sign(weight)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+from symtrunc.bayes.display import Tabular
 from symtrunc.bayes.verdict import Outcome
 from symtrunc.errors import ArgumentError
 
@@ -19,8 +20,8 @@ def _check(d: int, alpha: float) -> None:
         )
 
 
-@dataclass(frozen=True)
-class MajorityVote:
+@dataclass(frozen=True, repr=False)
+class MajorityVote(Tabular):
     """The majority of 2k − 1 tests, each on d observations of its own and wrong with probability `alpha` at most."""
 
     d: int
@@ -55,6 +56,13 @@ class MajorityVote:
         votes = [test(data[start : start + self.d]) for start in range(0, self.size, self.d)]
         return "H1" if votes.count("H1") >= self.k else "H0"
 
+    def _heading(self) -> str:
+        return f"The majority of {2 * self.k - 1} tests on {self.d} observations each (Lemma 1)."
+
+    def _rows(self) -> list[list[str]]:
+        chances = (f"{chance:.6g}" for chance in (self.alpha, self.error, self.bound))
+        return [["size", "one test's error", "error", "geometric bound"], [str(self.size), *chances]]
+
 
 def _log_ratio(alpha: float) -> float:
     """log(4α(1 − α)), in full near α = 1/2 and near 0."""
@@ -65,8 +73,8 @@ def _log_ratio(alpha: float) -> float:
     )
 
 
-@dataclass(frozen=True)
-class FixedSample:
+@dataclass(frozen=True, repr=False)
+class FixedSample(Tabular):
     """Lemma 2's procedure: a vote within N observations, whose error is at most A·B^N.
 
     `risk_bound` is the paper's A·L·B^N + c·N. `K` is its ratio to c·log(1/c), which is bounded as c goes to 0,
@@ -80,6 +88,13 @@ class FixedSample:
     risk_bound: float
     K: float
 
+    def _heading(self) -> str:
+        return "A fixed sample of N observations, whose error is at most A·B^N (Lemma 2)."
+
+    def _rows(self) -> list[list[str]]:
+        numbers = (f"{number:.6g}" for number in (self.A, self.B, self.risk_bound, self.K))
+        return [["N", "A", "B", "risk bound", "K"], [str(self.N), *numbers]]
+
 
 def fixed_sample(d: int, alpha: float, c: float, loss: float = 1) -> FixedSample:
     """The procedure for a cost c and a loss of at most `loss`, from a test on d observations with error `alpha`."""
@@ -87,7 +102,8 @@ def fixed_sample(d: int, alpha: float, c: float, loss: float = 1) -> FixedSample
     if not 0 < c < 1 or not 0 < loss < math.inf:
         raise ArgumentError(f"c must lie strictly between 0 and 1, and loss be positive, not {c} and {loss}.")
     # By Chernoff's bound a vote of j tests errs with probability (4α(1 − α))^(j/2) at most, and j > N/d − 2.
-    log_a, log_b = -_log_ratio(alpha), _log_ratio(alpha) / (2 * d)
+    ratio = _log_ratio(max(alpha, min(c, 1 / 4)))  # A grows without bound as α goes to 0
+    log_a, log_b = -ratio, ratio / (2 * d)
     size = max(d, round(math.log(c) / log_b))
     risk = loss * math.exp(log_a + size * log_b) + c * size
     vote = MajorityVote(d, alpha, (size // d + 1) // 2)

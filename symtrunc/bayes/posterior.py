@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sympy import Expr, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from symtrunc.bayes.cuts import turns
 from symtrunc.bayes.iterated import Iterated, expanded
 from symtrunc.bayes.numeric import vectorised, with_opaque_totals
 from symtrunc.bayes.prior import Part, losses, prior_parts
@@ -19,6 +21,7 @@ from symtrunc.bayes.sample import checked_statistics, exact_statistics
 from symtrunc.bayes.setting import Setting
 from symtrunc.errors import ArgumentError, ConvergenceError, DataError, UnavailableError
 from symtrunc.model.problem import Problem
+from symtrunc.symbolic.facts import Facts
 
 TOLERANCE = 5e-9
 """The most that the estimated relative error of one integral may be."""
@@ -49,10 +52,26 @@ def _checked(totals: Sequence[Total], law: str, tolerance: float) -> Reals:
             accurate = (total.error <= total.value + np.log(allowed)) | (total.error == -np.inf)
         if not accurate.all():
             raise ConvergenceError(
-                f"The {law} could not be integrated to {tolerance:g}. Check that the prior and the loss are "
-                "defined on all of the prior's support, or rescale the data."
+                f"The {law} could not be integrated to {tolerance:g}. Either the prior or the loss is undefined on "
+                "a part of the prior's support, or a peak is too narrow for floats: then shift the data."
             )
     return np.array([total.value for total in totals])
+
+
+def _in_steps(integrand: sp.Tuple, variables: Sequence[Symbol]) -> tuple[sp.Tuple, list[Symbol]]:
+    """Write a variable under a floor or a ceiling as a whole step and a fraction, so that nothing jumps.
+
+    The integrand is (exponent, weight, region). A real θ that bounds whole-number data gives such a b.
+    """
+    steps = []
+    for variable, (rounding, side) in product(variables, ((sp.floor, 1), (sp.ceiling, -1))):
+        if integrand.has(rounding(variable)):
+            steps.append(step := sp.Dummy(real=True))
+            *factors, region = integrand.xreplace(
+                {rounding(variable): step, variable: step + side * variable}
+            )
+            integrand = sp.Tuple(*factors, region & (variable > 0) & (variable < 1))
+    return integrand, steps
 
 
 class Posterior:
@@ -77,6 +96,16 @@ class Posterior:
         self.targets = [*zip(setting.hypotheses, losses(setting, loss), strict=True), (sp.true, sp.S.One)]
         self._integrals = [[self._integral(part, *target) for part in self.parts] for target in self.targets]
 
+    def __repr__(self) -> str:
+        kinds = [f"density {part.density}" if part.free else f"mass {part.density}" for part in self.parts]
+        places = [
+            ", ".join(f"{symbol} = {value}" for symbol, value in part.solved.items()) for part in self.parts
+        ]
+        described = (
+            f"{kind} at {place}" if place else kind for kind, place in zip(kinds, places, strict=True)
+        )
+        return f"<Posterior of a prior with {'; '.join(described)}>"
+
     @cached_property
     def _likelihood(self) -> Expr:
         setting = self.setting
@@ -90,7 +119,8 @@ class Posterior:
         gaps = [part.restrict(theta) - m for theta, m in zip(self.setting.theta, self._m, strict=True)]
         centres = {}
         for symbol in part.free:
-            if {symbol} in bounded or symbol in self.setting.family.integers:
+            stepped = self._likelihood.has(sp.floor(symbol), sp.ceiling(symbol))
+            if {symbol} in bounded or symbol in self.setting.family.integers or stepped:
                 continue
             likelihood = part.restrict(self._likelihood)
             slopes = [likelihood.diff(symbol)] if likelihood.is_polynomial(symbol) else []
@@ -126,14 +156,19 @@ class Posterior:
             # An atom at 0.1 is not refuted by the float nearest to 0.1.
             rounding = 0 if theta.free_symbols - setting.family.integers else abs(m) / 2**52
             admitted.append(theta >= m - rounding)
-        return Iterated(
+        keys, facts = (
+            map(part.restrict, (*setting.theta, *setting.eta)),
+            Facts(part.restrict(setting.support)),
+        )
+        folds = {curve.xreplace(centres) for key in keys for curve in turns(key, part.free, facts)}
+        integrand = sp.Tuple(
             self._n * (self._centred(part) - self._common),
             (part.density * part.restrict(loss)).xreplace(centres),
             sp.And(part.restrict(setting.support & hypothesis), *admitted).xreplace(centres),
-            part.free,
-            setting.family.integers,
-            [self._n, *self._s, *self._m],
         )
+        (exponent, weight, region), steps = _in_steps(integrand, part.free)
+        whole, arguments = setting.family.integers | set(steps), [self._n, *self._s, *self._m]
+        return Iterated(exponent, weight, region, (*steps, *part.free), whole, arguments, folds)
 
     @cached_property
     def _prior_integrals(self) -> list[list[Iterated]]:
@@ -207,6 +242,14 @@ class Posterior:
         """(R0, R1): the posterior expected losses of rejecting H0 and of rejecting H1."""
         first, second = self.log_risk(data, statistics=statistics)
         return math.exp(first), math.exp(second)
+
+
+def checked_posterior(posterior: Posterior) -> Posterior:
+    if not isinstance(posterior, Posterior):
+        raise ArgumentError(
+            f"A Posterior is needed here, not a {type(posterior).__name__}. Give Posterior(problem, prior)."
+        )
+    return posterior
 
 
 def posterior_risk(

@@ -13,6 +13,8 @@ from symtrunc.errors import ArgumentError, UnavailableError
 from symtrunc.model.conditions import pieces
 from symtrunc.symbolic.facts import Facts
 
+_MAX_TERMS = 16
+
 
 @dataclass(frozen=True)
 class Part:
@@ -93,11 +95,13 @@ def prior_parts(setting: Setting, density: object, atoms: Mapping[Any, Any] | No
         ):
             raise ArgumentError(f"The atom {key!r} gives a fraction to a whole-number parameter.")
         placed.append((charts, setting.expression(mass, f"The mass of {key!r}")))
-    parts = []
+    parts, facts = [], Facts(setting.support)
     for charts, weight in placed:
         # The terms of a mixture are integrated apart, so that a narrow one is not missed beside a wide one.
-        terms = sp.Add.make_args(weight)
-        for term in terms if all(term.is_nonnegative for term in terms) else [weight]:
+        terms = sp.Add.make_args(sp.expand_mul(weight, deep=False))
+        for term in (
+            terms if 1 < len(terms) <= _MAX_TERMS and all(map(facts.nonnegative, terms)) else [weight]
+        ):
             for solved in charts if term != 0 else ():
                 free = tuple(symbol for symbol in family.parameters if symbol not in solved)
                 parts.append(Part(solved, free, term.xreplace(solved)))

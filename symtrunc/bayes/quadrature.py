@@ -25,7 +25,7 @@ _SCAN = np.array(
     [-_REACH, -130, -70, -40, -24, -16, -11, -7, -4, -2, 0, 2, 4, 7, 11, 16, 24, 40, 70, 130, _REACH]
 )
 _NEAREST = 2.0**-40  # nearer to an end than this, relatively, the distance to it is mostly rounding
-_TAIL_STEP = 2.0
+_TAIL_STEP = np.log(4)  # with _NEAREST, a power of 2: the points of a tail are then floats
 _MAX_ZOOMS = 70
 _MAX_HALVINGS = 50
 _MAX_PANELS = 64  # that one row may halve at a time
@@ -96,7 +96,7 @@ class Cells:
         bounded = np.isfinite(width)
         limits = []
         for end in (self.lower, self.upper):
-            nearest = np.log(np.abs(end) * _NEAREST / np.where(bounded, width, 1.0))
+            nearest = np.log(2 ** np.floor(np.log2(np.abs(end))) * _NEAREST / np.where(bounded, width, 1.0))
             limit = np.where(np.isfinite(end), np.minimum(-nearest, _REACH), _REACH)
             limits.append(np.where(bounded, np.maximum(limit, _TAIL_STEP), limit))
         return -limits[0], limits[1]

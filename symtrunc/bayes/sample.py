@@ -1,10 +1,10 @@
 """The statistics (n, s, m) as exact numbers, from data or as a caller gives them."""
 
-import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
+import mpmath
 import numpy as np
 import sympy as sp
 from sympy import Expr, Symbol
@@ -16,6 +16,7 @@ from symtrunc.errors import ArgumentError, DataError, ObservationError
 from symtrunc.sequential.observations import blocks
 
 Statistics = tuple[Expr, list[Expr], list[Expr]]
+_BITS = 256
 
 
 def observations(setting: Setting, data: Any) -> Reals:
@@ -37,20 +38,14 @@ def observations(setting: Setting, data: Any) -> Reals:
 
 
 def _mean(statistic: Expr, symbols: Sequence[Symbol], columns: Reals) -> Expr:
-    """The mean of a polynomial is exact, since a variance far from 0 lives in its last digits."""
-    count = columns.shape[1]
-    if not statistic.is_polynomial(*symbols):
-        return sp.Rational(math.fsum(vectorised(symbols, [statistic])(*columns)[0])) / count
+    """The mean at a high precision, since a spread far from 0 lives in its last digits."""
     rows, repeats = np.unique(columns.T, axis=0, return_counts=True)
-    exact = [
-        (list(map(Fraction, row)), repeat)
-        for row, repeat in zip(rows.tolist(), repeats.tolist(), strict=True)
-    ]
-    total = sum(
-        weight * sp.Rational(sum(repeat * math.prod(map(pow, row, powers)) for row, repeat in exact))
-        for powers, weight in sp.Poly(statistic, *symbols).terms()
-    )
-    return total / count
+    function = sp.lambdify(symbols, statistic, "mpmath", dummify=True, docstring_limit=0)
+    with mpmath.workprec(_BITS):
+        values = (function(*map(mpmath.mpf, row)) for row in rows.tolist())
+        return (
+            sp.Rational(sp.Float(mpmath.fdot(values, repeats.tolist()), precision=_BITS)) / columns.shape[1]
+        )
 
 
 def exact_statistics(setting: Setting, data: Any) -> Statistics:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sympy import Expr, Symbol
 
+from symtrunc.bayes.display import Tabular
 from symtrunc.errors import ArgumentError, UnavailableError
 
 Outcome = Literal["H0", "H1"]
@@ -25,14 +26,15 @@ class Witness:
     H1: Mapping[Symbol, Expr]
 
 
-@dataclass(frozen=True)
-class Testability:
+@dataclass(frozen=True, repr=False)
+class Testability(Tabular):
     """Whether some test on d observations errs with a probability bounded below 1/2 on both hypotheses (§4).
 
     `testable` is True with a `criterion`, False with a `witness`, or None where neither was found. A True or a
     False is always proved. The constants are too where `proved`, and are numerical estimates otherwise:
     `epsilon` is the distance between the hypotheses' images, `covariance_bound` bounds the trace of the
-    statistic's covariance, and `error_bound` the error of `decide` on `d` observations.
+    statistic's covariance, and `error_bound` the error of `decide` on `d` observations. A constant is None where
+    the criterion has no use for it.
     """
 
     __test__ = False  # not a test case, whatever pytest makes of the name
@@ -46,7 +48,7 @@ class Testability:
     error_bound: float | None = None
     proved: bool = False
     witness: Witness | None = None
-    test: Callable[[Any], Outcome] | None = field(default=None, repr=False, compare=False)
+    test: Callable[[Any], Outcome] | None = field(default=None, compare=False)
 
     def decide(self, data: Any) -> Outcome:
         """The hypothesis that the criterion's test accepts, on d observations or more."""
@@ -56,14 +58,21 @@ class Testability:
             raise ArgumentError(f"The test needs at least d = {self.d} observations, not {len(data)}.")
         return self.test(data)
 
-    def __str__(self) -> str:
+    def _heading(self) -> str:
+        answer = {True: "d-testable", False: "Not d-testable", None: "Undecided"}[self.testable]
+        return f"{answer}. {self.reason}"
+
+    def _rows(self) -> list[list[str]]:
         if not self.testable:
-            return f"{'Undecided' if self.testable is None else 'Not d-testable'}. {self.reason}"
+            return []
         named = {
             "ε": self.epsilon,
             "covariance bound": self.covariance_bound,
             "error bound": self.error_bound,
         }
-        constants = ", ".join(f"{name} = {value:.6g}" for name, value in named.items() if value is not None)
+        shown = {name: f"{value:.6g}" for name, value in named.items() if value is not None}
         status = "proved" if self.proved else "numerical estimates"
-        return f"d-testable. {self.reason}\nd = {self.d}, {constants} ({status})."
+        return [
+            ["criterion", "d", *shown, "constants"],
+            [str(self.criterion), str(self.d), *shown.values(), status],
+        ]

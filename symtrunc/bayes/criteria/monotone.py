@@ -52,7 +52,7 @@ def _stretches(setting: Setting, hypotheses: Sequence[Sequence[Piece]]) -> list[
     (parameter,) = setting.family.parameters
     whole = parameter in setting.family.integers
     sets = [sp.Or(*(sp.And(*piece) for piece in pieces)) for pieces in hypotheses]
-    polynomials = [entry for region in sets for entry in decompose(region, [], [], [parameter])[1][0]]
+    polynomials = [entry for region in sets for entry in decompose(region, set(), [], [parameter])[1][0]]
     roots = {root for entry in polynomials for root in _real_roots(sp.Poly(entry, parameter))}
     cuts = sorted({end(root) for root in roots for end in (sp.floor, sp.ceiling)} if whole else roots)
     cells = [(cut, cut, cut) for cut in cuts]
