@@ -18,7 +18,7 @@ part_option = click.option(
 
 @click.command()
 @problem_argument
-@click.option("--full", is_flag=True, help="Add each supremum with its reasons, and d-testability.")
+@click.option("--full", is_flag=True, help="Add each supremum with its maximiser and the reasons.")
 @part_option
 @json_option
 def command(problem: "Problem", full: bool, parts: tuple[str, ...], as_json: bool) -> None:

@@ -11,4 +11,4 @@ PARTS = {
     **dict.fromkeys(("method", "testability"), "Validity"),
 }
 RESULTS = ("log_lr", "rule", "boundary")
-SUMMARY = tuple(part for part in PARTS if part not in ("sups", "testability"))
+SUMMARY = tuple(part for part in PARTS if part != "sups")

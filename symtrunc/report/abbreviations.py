@@ -25,7 +25,8 @@ def parts_of(expr: Basic) -> Iterator[Expr]:
     """Yield every part that stands as a group when printed, as often as it occurs."""
     for part in [expr.function] if isinstance(expr, sp.Integral | sp.Sum) else expr.args:
         inside_function = isinstance(expr, sp.Function | sp.Integral | sp.Sum)
-        if isinstance(part, Expr) and part.args and part.free_symbols and not isinstance(part, Applied):
+        is_group = isinstance(part, Expr) and not isinstance(part, Applied) and not expr.is_Relational
+        if is_group and part.args and part.free_symbols:
             root = part.is_Pow and part.exp == sp.S.Half
             if inside_function or root or isinstance(part, sp.Add | sp.Integral | sp.Sum | sp.Piecewise):
                 yield part

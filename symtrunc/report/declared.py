@@ -39,6 +39,7 @@ class Declared:
         tilt = sp.Add(*(eta * Y for eta, Y in family.Y.items()))
         inside = self.presenter.facts.given(family.sample_space)
         carrier = log_of(family.base_density, inside)
+        carrier = carrier.xreplace({sp.loggamma(k + 1): sp.log(sp.factorial(k)) for k in family.integers})
         blocks: list[Block] = [
             Prose(f"The {law} of an observation {{0}} is", x),
             Formula.of(self.log_density.args[0], self.presenter.value(family.density), sign="∝", end=""),
@@ -60,7 +61,9 @@ class Declared:
         facts = self.presenter.facts.given(real(normaliser.domain))
         cases = self.presenter.cases(cases_of(real(normaliser.b), facts), facts)
         left = Applied(self.b, *self.notation.family.parameters)
-        return [Prose("The log normaliser is"), Formula(left, cases)]
+        given = Prose("Provided that {0}, the", real(normaliser.provisos))
+        lead = Prose("{0} log normaliser is", Prose("The") if normaliser.provisos == sp.true else given)
+        return [lead, Formula(left, cases)]
 
     def domain(self, normaliser: Normaliser) -> list[Block]:
         caution = "" if normaliser.exact else " That the total is finite there is spot-checked, not proved."

@@ -116,7 +116,7 @@ class Derived:
                 blocks.append(Prose(text, place, top, -sp.oo, feasible, new_paragraph=True))
             blocks.append(self.sups[top])
             if sup.unbounded != sp.false:
-                blocks.append(Prose("It is infinite where {0}.", self._degenerate(sup.unbounded)))
+                blocks.append(Prose("The supremum is infinite where {0}.", self._degenerate(sup.unbounded)))
             blocks += self._reasons(sup.cases, k)
         return blocks
 

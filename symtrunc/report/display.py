@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
+
+import sympy as sp
 
 from symtrunc.derivation.normaliser import Normaliser
 from symtrunc.model.displayed import Form
@@ -12,8 +15,10 @@ from symtrunc.model.problem import Problem
 from symtrunc.report import terminal, typesetting
 from symtrunc.report.article import Article
 from symtrunc.report.blocks import Block, Heading
+from symtrunc.report.declared import real
 from symtrunc.report.parts import Parts
 from symtrunc.report.stopping import boundary_blocks
+from symtrunc.symbolic.facts import Facts
 
 WRITERS = {"text": terminal.text, "markdown": typesetting.markdown, "latex": typesetting.latex}
 
@@ -30,7 +35,11 @@ def shown(subject: Any, form: Form) -> str:
             ]
     elif isinstance(subject, Normaliser):
         article = Article(subject.family)
-        blocks = [*article.declared.normaliser(subject), *article.declared.domain(subject)]
+        # A symbol that was made positive hides that part of the domain.
+        space = article.notation.family.parameter_space
+        hidden = [part for part in sp.And.make_args(space) if not Facts(real(subject.domain)).implies(part)]
+        whole = replace(subject, domain=sp.And(real(subject.domain), *hidden))
+        blocks = [*article.declared.normaliser(whole), *article.declared.domain(whole)]
     else:
         article = Article(subject.derivation)
         blocks = boundary_blocks(subject, article)

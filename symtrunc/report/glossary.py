@@ -23,6 +23,7 @@ _FUNCTIONS: dict[type, tuple[str, Name]] = {
     sp.lowergamma: ("the lower incomplete gamma function", Name.of(r"\gamma(\cdot, \cdot)", "γ(·, ·)")),
     sp.besseli: ("the modified Bessel function of the first kind", Name.of("I", "besseli")),
     sp.besselk: ("the modified Bessel function of the second kind", Name.of("K", "besselk")),
+    sp.erfi: ("the imaginary error function", Name.of(r"\operatorname{erfi}", "erfi")),
     sp.hyper: ("the hypergeometric function", Name.of("{}_{p}F_{q}", "hyper")),
 }
 

@@ -83,6 +83,8 @@ class Notation:
         self._raw: dict[Symbol, Expr] = {}
         self._extremes: list[tuple[Symbol, Symbol, Symbol, Symbol]] = []
 
+        if not isinstance(overrides or {}, Mapping):
+            raise DeclarationError('notation must map names to text, such as {"lam": "nu"}.')
         given = {**(declared.notation if isinstance(declared, Problem) else {}), **(overrides or {})}
         self._wishes = {self._key(str(key)): _wished(str(key), value) for key, value in given.items()}
         self._name_declared()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from symtrunc.derivation.results import Derivation
-from symtrunc.errors import ArgumentError, UnavailableError
+from symtrunc.errors import ArgumentError, SymtruncError
 from symtrunc.model.names import did_you_mean
 from symtrunc.report import PARTS
 from symtrunc.report.article import Article
@@ -46,10 +46,10 @@ class Parts:
         for part in (part for part in PARTS if part in asked):
             try:
                 written = self._part(part)
-            except UnavailableError:
-                if len(asked) == 1:
+            except SymtruncError:
+                if len(asked) == 1 or part not in ("boundary", "testability"):
                     raise
-                continue  # a boundary with no closed form adds nothing to the rule
+                continue  # the rule stands without a boundary in closed form, or constants to judge it at
             if isinstance(written[0], Prose) and part not in ("b", "domain"):
                 written = [Prose(written[0].template, *written[0].parts, new_paragraph=True), *written[1:]]
             if headings and (heading := Heading(PARTS[part])) not in blocks:

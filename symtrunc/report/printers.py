@@ -17,6 +17,7 @@ from sympy.printing.str import StrPrinter
 from symtrunc.report import arrangement
 from symtrunc.report.arrangement import Chain, Roles
 from symtrunc.report.blocks import Applied
+from symtrunc.report.rewrites import Phi
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -107,7 +108,7 @@ class Writer(Printer):  # type: ignore[misc]
 
     def _print_log(self, expr: Expr) -> str:
         (inside,) = expr.args
-        whole = len(inside.args) == 2 and inside.as_coeff_Add()[0] == 1
+        whole = inside.is_Add and inside.args[0] == 1 and len(inside.args) == 2 and not inside.args[1].is_Atom
         return self.call(self.SIGNS["log"], self.sum(inside, one_first=True) if whole else self.write(inside))
 
     def _print_loggamma(self, expr: Expr) -> str:
@@ -222,10 +223,19 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
     def quotient(self, above: list[Expr], below: list[Expr]) -> str:
         if not below:
             return self._row(above)
-        beside = [each for each in above if _is_tall(each)] if not any(map(_is_tall, below)) else []
+        beside = [each for each in above if self._stands_beside(each, below)]
         top = [each for each in above if each not in beside] or [sp.S.One]
         written = rf"\frac{{{self._level(top)}}}{{{self._level(below)}}}"
         return f"{written} {self._row(beside)}" if beside else written
+
+    def _stands_beside(self, factor: Expr, below: list[Expr]) -> bool:
+        """Whether a factor reads better after a fraction than on top of it."""
+        if all(each.is_number for each in below) and factor.has(sp.log, sp.loggamma, sp.Max, sp.Min):
+            return True
+        return self._is_tall(factor) and not any(map(self._is_tall, below))
+
+    def _is_tall(self, expr: Expr) -> bool:
+        return bool(re.search(r"\\(frac|int|sum)", self.write(expr)))
 
     def _flat(self, expr: Expr) -> str:
         return Inline(self.spell, self.roles).write(expr)
@@ -244,7 +254,7 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
             inside.is_Symbol
             or inside.is_Integer
             or inside is sp.pi
-            or isinstance(inside, sp.Integral | sp.Sum | Applied)
+            or isinstance(inside, sp.Integral | sp.Sum | Applied | Phi)
         ):
             return rf"\log {self.write(inside)}"
         if all(each.is_Atom for each in inside.as_numer_denom()):
@@ -275,16 +285,10 @@ class Inline(Latex):
     """For running text and exponents, where a slash reads better than a small fraction."""
 
     def quotient(self, above: list[Expr], below: list[Expr]) -> str:
-        if not below or any(each.has(sp.log, sp.loggamma) and not each.is_Add for each in above + below):
+        # \log x/2 could be read in two ways.
+        if not below or any(re.search(r"\\log [^()]*$", self.factor(each)) for each in above + below):
             return super().quotient(above, below)
         return f"{self._row(above)}/{self._row(below) if len(below) == 1 else self.bracket(self._row(below))}"
-
-
-def _is_tall(factor: Expr) -> bool:
-    """Whether a factor reads better beside a fraction than on top of it."""
-    if factor.has(sp.log, sp.loggamma, sp.Integral, sp.Sum, sp.Max, sp.Min):
-        return True
-    return any(term.as_numer_denom()[1] != 1 for term in factor.args) if factor.is_Add else False
 
 
 class Text(Writer, StrPrinter):  # type: ignore[misc]

@@ -82,9 +82,9 @@ def _with_logs_gathered(total: Expr) -> Expr:
         return sp.log(first.args[0] / (-second).args[0])
     logs = [term for term in total.args if term.is_number and term.has(sp.log)]
     weights = sp.expand(sp.expand_log(sp.Add(*logs), force=True, factor=True)).as_coefficients_dict()
-    if weights[sp.log(sp.pi)] and weights[sp.log(2)]:
+    if weights[sp.log(sp.pi)] == weights[sp.log(2)] != 0:
         weights[sp.log(2 * sp.pi)] = weights.pop(sp.log(sp.pi))
-        weights[sp.log(2)] -= weights[sp.log(2 * sp.pi)]
+        del weights[sp.log(2)]
     return total - sp.Add(*logs) + sp.Add(*(weight * term for term, weight in weights.items()))
 
 

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate, count
+from itertools import count
 
 _LOWER = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon"
 _UPPER = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
@@ -77,15 +77,10 @@ _ACCENTS = dict(
     )
 )
 
-# What a user's own LaTeX may call: letters, and commands that take one group.
-_LETTERS = {
-    *GREEK,
-    *["varepsilon", "vartheta", "varphi", "varrho", "ell", "max", "min", "star", "ast", "prime"],
-}
-_LETTERS |= {"infty", "dagger", "circ", "log"}
-_DECORATIONS = (
-    "bar|hat|tilde|check|dot|vec|overline|widehat|widetilde|mathrm|mathit|mathbf|mathsf|mathcal|mathbb"
-)
+# What a user's own LaTeX may call: letters, words, and commands that take one group.
+_LETTERS = {*GREEK, "varepsilon", "vartheta", "varphi", "varrho", "ell", "star", "ast", "prime", "infty"}
+_WORDS = "max", "min", "log"
+_DECORATIONS = "bar|hat|tilde|dot|overline|widehat|widetilde|mathrm|mathit|mathbf|mathsf|mathcal"
 _MARKS = {
     "bar": ("\u0304", "overline", "mean(@)"),
     "hat": ("\u0302", "widehat", "@_hat"),
@@ -137,20 +132,29 @@ def escaped(text: str) -> str:
 
 
 def is_safe_latex(latex: str) -> bool:
-    """Whether this is a short, well-formed symbol that calls only letters, accents and fonts."""
-    bare = re.sub(rf"\\(?:{_DECORATIONS})(?: +(?=[A-Za-z])|(?=[{{\\]))", "", latex)
-    bare = re.sub(r"\\([A-Za-z]+)", lambda call: "x" if call[1] in _LETTERS else "\\", bare).replace(" ", "")
-    if len(latex) > _LONGEST_LATEX or not re.fullmatch(r"[A-Za-z0-9{}_^()+\-*,.']+", bare):
+    """Whether this is one short, well-formed symbol that calls only letters, accents and fonts."""
+    if len(latex) > _LONGEST_LATEX or not re.fullmatch(r"[A-Za-z0-9{}_^()+\-*,.'\\ ]+", latex):
         return False
-    if max(accumulate((each == "{") - (each == "}") for each in bare)) > 4:
-        return False
-    atom = r"[A-Za-z0-9()+\-*,.]"
-    scripted = rf"(?:{atom}(?:_{atom}(?:\^{atom}|'+)?|(?:\^{atom}|'+)(?:_{atom})?)?)+"
+    # Each command becomes a mark for its kind: a letter, @ for a decoration, and # for what a script must brace.
+    marks = {**dict.fromkeys(_LETTERS, "x"), **dict.fromkeys(_WORDS, "#")}
+    marks |= dict.fromkeys(_DECORATIONS.split("|"), "@")
+    bare = re.sub(r"\\([A-Za-z]*)", lambda call: marks.get(call[1], "!"), latex).replace(" ", "")
+
+    def row(atom: str) -> str:
+        script = r"[A-Za-z0-9+\-*]"
+        return rf"(?:(?:@?[A-Za-z]|{atom})(?:_{script}(?:\^{script}|'+)?|(?:\^{script}|'+)(?:_{script})?)?)+"
+
     while group := re.search(r"\{([^{}]*)\}", bare):
-        if not re.fullmatch(scripted, group[1]):
+        if not re.fullmatch(row(r"[#0-9()+\-*,.]"), group[1]):
             return False
         bare = bare[: group.start()] + "x" + bare[group.end() :]
-    return re.fullmatch(scripted, bare) is not None
+    return re.fullmatch(row("#"), bare) is not None and not re.search(
+        r"\{[^{}]*[-+,][^{}]*\}", _unscripted(latex)
+    )
+
+
+def _unscripted(latex: str) -> str:
+    return re.sub(r"[_^] *\{(?:[^{}]|\{[^{}]*\})*\}", "", latex)
 
 
 def verbatim(name: str) -> Name:

@@ -66,7 +66,7 @@ def boundary_blocks(boundary: Boundary, article: Article) -> list[Block]:
         blocks = [
             Prose("In terms of {0}, sampling goes on while", statistic),
             Formula.of(None, between),
-            Prose("A greater value rejects {0}, and a smaller one {1}.", above, below),
+            Prose("A value above that range rejects {0}, and one below it rejects {1}.", above, below),
         ]
     else:
         blocks = [Prose("In terms of {0}, the test stops as follows.", statistic)]

@@ -22,7 +22,7 @@ _MOST_LINES_IN_A_BRACE = 12  # more are set without one, so that a page may end 
 _WIDEST_LEFT = 7.0
 _BRACE = 1.2
 _PREAMBLE = r"""\documentclass{article}
-\usepackage{amsmath,amssymb}
+\usepackage{amsmath}
 \allowdisplaybreaks
 \setlength{\emergencystretch}{\textwidth}
 """
@@ -71,8 +71,7 @@ class Typesetter:
         if len(values) > 1:
             cases = list(self._cases(formula, values, room - _BRACE))
             if sum(map(len, cases)) <= _MOST_LINES_IN_A_BRACE or "&" in cases[0][0]:
-                body = (" \\\\\n".join(map(_full_size, lines)) for lines in cases)
-                cases = [["\\begin{cases}\n" + " \\\\[1ex]\n".join(body) + "\n\\end{cases}"]]
+                cases = [[_braced(cases)]]
         return above + [
             row for first, *others in cases for row in (start + first, *("&" + line for line in others))
         ]
@@ -111,8 +110,14 @@ class Typesetter:
         return [rows] if max(lefts) + max(width(row.partition("&")[2]) for row in rows) <= PAGE else each
 
 
-def _full_size(line: str) -> str:
-    return r"\displaystyle " * bool(re.search(r"\\(frac|int|sum|binom)", line)) + line
+def _braced(cases: list[list[str]]) -> str:
+    rows = ""
+    for lines in cases:
+        for k, line in enumerate(lines, 1):
+            tall = re.search(r"\\(frac|int|sum|binom)", line)
+            gap = (1.5 if tall else 0) + (0.5 if k == len(lines) else 0)
+            rows += r"\displaystyle " * bool(tall) + line + (f" \\\\[{gap:g}ex]\n" if gap else " \\\\\n")
+    return "\\begin{cases}\n" + rows[: rows.rindex(" \\\\")] + "\n\\end{cases}"
 
 
 def _set(
