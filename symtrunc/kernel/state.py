@@ -171,21 +171,32 @@ def lay_out(statistics: Statistics, Y: tuple[Expr, ...], T: tuple[Expr, ...], wi
     pairs = sorted(
         {(min(a, b), max(a, b)) for spread in statistics.spreads for _, a, b in spread.covariances}
     )
+    centred = {j for pair in pairs for j in pair}
+    # A square needs no sum of its own beside the centred one that its variance has.
+    squares = {
+        j: a
+        for j, y in enumerate(Y)
+        for a, b in pairs
+        if a == b and j not in centred and (y / Y[a] ** 2).is_number
+    }
     definitions, deviations, shifts = {}, {}, {}
     for j, (s, y) in enumerate(zip(statistics.s, Y, strict=True)):
-        centre = sp.S.Zero
-        if any(j in pair for pair in pairs):
-            centre = keep(Dummy(f"centre{j + 1}", real=True), y, "first", False)
-        deviations[j] = y - centre
-        shifts[j] = mean(f"{j + 1}", deviations[j])
-        definitions[s] = centre + shifts[j]
+        if j not in squares:
+            centre = (
+                keep(Dummy(f"centre{j + 1}", real=True), y, "first", False) if j in centred else sp.S.Zero
+            )
+            deviations[j] = y - centre
+            shifts[j] = mean(f"{j + 1}", deviations[j])
+            definitions[s] = centre + shifts[j]
     covariances = {}
     for a, b in pairs:
         products = mean(f"{a + 1}_{b + 1}", deviations[a] * deviations[b])
         covariances[a, b] = covariances[b, a] = products - shifts[a] * shifts[b]
+    for j, a in squares.items():
+        definitions[statistics.s[j]] = Y[j] / Y[a] ** 2 * (covariances[a, a] + statistics.s[a] ** 2)
     for spread in statistics.spreads:
-        centred = sp.Add(*(weight * covariances[a, b] for weight, a, b in spread.covariances))
-        definitions[spread.symbol] = centred if spread.covariances else spread.definition
+        total = sp.Add(*(weight * covariances[a, b] for weight, a, b in spread.covariances))
+        definitions[spread.symbol] = total if spread.covariances else spread.definition
     for m, t in zip(statistics.m, T, strict=True):
         keep(m, t, "max", not is_exact(t))
     return Layout(tuple(slots), definitions, means)

@@ -83,7 +83,7 @@ class Monitor(_Test):
         An observation that raises an error is left out, and those before it are kept.
         """
         if not self.stopped:
-            for block in self.rule.blocks(data, self.n):
+            for block in self.rule.blocks(data, self.n, lazily=True):
                 self._take(block)
                 if self.stopped:
                     break

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from copy import copy
 from decimal import Decimal
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,11 +16,13 @@ from numpy.typing import NDArray
 from symtrunc.errors import DataError, ObservationError
 
 Block = NDArray[Any]  # a row for each observation: float64, or objects where numbers are kept exact
-_BLOCK = 2**16
+_BLOCK, _ITERATOR_BLOCK = 2**16, 2**12
 
 
 def to_number(value: Any, exact: bool) -> Any:
     """Return a real number as a float or, if `exact`, as a float, Fraction or mpf. Raise TypeError otherwise."""
+    if type(value) is float:
+        return value
     if exact and isinstance(value, str | Decimal | numbers.Rational):
         return Fraction(int(value) if isinstance(value, numbers.Integral) else str(value))
     if isinstance(
@@ -28,8 +32,10 @@ def to_number(value: Any, exact: bool) -> Any:
     return value if exact and hasattr(value, "_mpf_") else float(value)
 
 
-def blocks(data: Any, names: Sequence[str], exact: bool, seen: int = 0) -> Iterator[Block]:
-    """Yield the observations in order. An iterator is read one at a time, so none is taken before it is wanted.
+def blocks(
+    data: Any, names: Sequence[str], exact: bool, seen: int = 0, lazily: bool = False
+) -> Iterator[Block]:
+    """Yield the observations in order. `lazily` takes none from an iterator before it is wanted.
 
     `names` are those of the coordinates, and `seen` observations came before.
     """
@@ -47,13 +53,19 @@ def blocks(data: Any, names: Sequence[str], exact: bool, seen: int = 0) -> Itera
         raise DataError(
             f"The data must be a list, an array or an iterator of observations, not {data!r:.60}."
         )
-    if not isinstance(data, list | tuple | range | np.ndarray):
+    if isinstance(data, list | tuple | range | np.ndarray):
+        parts: Iterable[Any] = (data[start : start + _BLOCK] for start in range(0, len(data), _BLOCK))
+    elif lazily:
         yield from _one_by_one(data, names, exact, seen)
         return
-    for start in range(0, len(data), _BLOCK):
-        part = data[start : start + _BLOCK]
+    else:
+        # An iterator may hand out the same row again and again, refilled.
+        rows = (row if type(row) is float else copy(row) for row in data)
+        parts = iter(lambda: list(islice(rows, _ITERATOR_BLOCK)), [])
+    for part in parts:
         block = None if exact else _as_block(part, len(names))
-        yield from _one_by_one(part, names, exact, seen + start) if block is None else [block]
+        yield from _one_by_one(part, names, exact, seen) if block is None else [block]
+        seen += len(part)
 
 
 def _as_block(part: Any, coordinates: int) -> Block | None:
@@ -70,7 +82,9 @@ def _as_block(part: Any, coordinates: int) -> Block | None:
 def _one_by_one(rows: Iterable[Any], names: Sequence[str], exact: bool, seen: int) -> Iterator[Block]:
     for position, row in enumerate(rows, start=seen + 1):
         is_row = (
-            isinstance(row, Iterable) and not isinstance(row, str | bytes) and getattr(row, "ndim", 1) > 0
+            not isinstance(row, float | int | str | bytes)
+            and isinstance(row, Iterable)
+            and getattr(row, "ndim", 1)
         )
         try:
             values = [to_number(value, exact) for value in (row if is_row else [row])]

@@ -212,9 +212,9 @@ class Rule:
 
         return calibrate(self, alpha, beta, seed, confidence, tolerance, min_n, max_n, executor, progress)
 
-    def blocks(self, data: Iterable[Any], seen: int = 0) -> Iterator[Block]:
+    def blocks(self, data: Iterable[Any], seen: int = 0, lazily: bool = False) -> Iterator[Block]:
         names = [symbol.name for symbol in self.derivation.problem.family.observation]
-        return observations.blocks(data, names, self.precision.exact, seen)
+        return observations.blocks(data, names, self.precision.exact, seen, lazily)
 
     def sample_of(self, state: State) -> Sample:
         _, *rest = self.stream.stepper.statistics(state)

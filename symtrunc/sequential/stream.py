@@ -54,7 +54,8 @@ class Stream:
         used = finished = 0
         while used < len(block) and finished < wanted:
             # A lone test may stop at once, so its observations count only as they are used.
-            if not state.widened and self._stopping.is_due(len(block) if wanted > 1 and not used else 1):
+            certain = len(block) if wanted > 1 and not used else 1
+            if not state.widened and self._stopping.is_due(len(block) - used, certain):
                 rest = records[:, finished:]
                 state, settled, more = self._run_compiled(
                     state, block[used:], settings, wanted - finished, rest

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # Points that Python gets through in a fraction of the time of one compilation. Both grow with the code.
 _FORMULA_POINTS, _SOLVER_POINTS = 4000, 200
+_FEWEST_FORMULA_POINTS = 3  # Python is done with fewer before machine code has been handed them
 
 
 class Switch:
@@ -25,14 +26,18 @@ class Switch:
         self, functions: Sequence[Function], precision: Precision, source: Callable[[ModuleType], str]
     ) -> None:
         self._source = source
-        self.allowance: float = _SOLVER_POINTS if any(map(iterates, functions)) else _FORMULA_POINTS
+        solves = any(map(iterates, functions))
+        self._fewest = 1 if solves else _FEWEST_FORMULA_POINTS
+        self.allowance: float = _SOLVER_POINTS if solves else _FORMULA_POINTS
         if precision.exact or any(map(is_opaque, functions)):
             self.allowance = float("inf")
 
-    def is_due(self, points: int) -> bool:
-        """Count these points, and say whether they are for the compiled loop."""
-        self.allowance -= points
-        return self.allowance < 0 < points
+    def is_due(self, points: int, certain: int | None = None) -> bool:
+        """Say whether these points are for the compiled loop. Perhaps only `certain` of them are needed."""
+        if points < self._fewest:
+            return False
+        self.allowance -= points if certain is None else certain
+        return self.allowance < 0
 
     @cached_property
     def loop(self) -> Loop:

@@ -9,5 +9,5 @@ from symtrunc.sequential.switch import Switch
 @contextmanager
 def forced(compiled):
     """Run everything in machine code, or nothing, whatever the size of the input."""
-    with patch.object(Switch, "is_due", lambda self, points: compiled and points > 0):
+    with patch.object(Switch, "is_due", lambda self, points, certain=None: compiled and points > 0):
         yield

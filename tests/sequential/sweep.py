@@ -19,12 +19,10 @@ SCALES = (1e-100, 1e-30, 1e-9, 1e-3, 1e3, 1e9, 1e30, 1e100)
 
 
 class Sweep:
-    """A point is (*s, *m). The reference samples, times `unit`, are where the search for points starts."""
+    """A point is (*s, *m). The search for points starts from the samples."""
 
-    def __init__(self, name, constants=None, unit=1.0):
-        shape = shape_of(name)
-        self.rule, self.exact = shape.lambdify(constants), shape.lambdify(constants, dps=25)
-        self.samples = [unit * np.array(sample["data"], float) for sample in ANSWERS[name]["samples"]]
+    def __init__(self, shape, samples):
+        self.rule, self.exact, self.samples = shape.lambdify(), shape.lambdify(dps=25), samples
         derivation = self.rule.derivation
         statistics = derivation.statistics
         spreads = {spread.symbol: spread.definition for spread in statistics.spreads}
@@ -97,9 +95,14 @@ class Sweep:
             return np.where(np.isinf(unit), 0, miss / unit).max(), point, found, wanted
 
 
+def sweep_of(name, constants=None, unit=1.0):
+    samples = [unit * np.array(sample["data"], float) for sample in ANSWERS[name]["samples"]]
+    return Sweep(shape_of(name).with_constants(constants), samples)
+
+
 if __name__ == "__main__":
     for name in sys.argv[1:] or SOLVABLE:
-        sweep = Sweep(name)
+        sweep = sweep_of(name)
         points = [*sweep.scaled(3), *sweep.beside_edges(12, (1e-15, 1e-12, 1e-8, 1e-5, 1e-3, 0.03))]
         errors = sweep.errors(points)
         print(

@@ -3,7 +3,7 @@ import pytest
 
 from tests.reference import ANSWERS, rule_of, shape_of
 from tests.sequential.paths import forced
-from tests.sequential.sweep import Sweep
+from tests.sequential.sweep import sweep_of
 
 CLOSED_FORMS = [
     *("uniform-midrange", "normal-mean", "normal-t", "normal-variance", "normal-effect-size", "bernoulli"),
@@ -20,7 +20,7 @@ def assert_accurate(errors):
 
 @pytest.mark.parametrize("name", CLOSED_FORMS + IMPLICIT)
 def test_the_error_is_that_of_rounding_the_inputs(name):
-    sweep, thorough = Sweep(name), name in CLOSED_FORMS
+    sweep, thorough = sweep_of(name), name in CLOSED_FORMS
     distances = (1e-15, 1e-12, 1e-8, 1e-5, 1e-3, 0.03) if thorough else (1e-12, 1e-5)
     edges = list(sweep.beside_edges(12 if thorough else 3, distances))
     assert len(edges) >= 4 * len(distances)
@@ -34,7 +34,7 @@ def test_the_error_is_that_of_rounding_the_inputs(name):
 def test_a_problem_restated_in_other_units_is_as_accurate(name, unit):
     constants = shape_of(name).problem.constants.items()
     scaled = {} if name == "normal-effect-size" else {symbol: unit * value for symbol, value in constants}
-    sweep = Sweep(name, scaled, unit)
+    sweep = sweep_of(name, scaled, unit)
     assert_accurate(sweep.errors(sweep.beside_edges(6, (1e-12, 1e-5, 0.03))))
     for data, sample in zip(sweep.samples, ANSWERS[name]["samples"], strict=True):
         if not sample.get("hard"):

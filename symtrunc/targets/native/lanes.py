@@ -26,7 +26,7 @@ _ON_INTS = {"+": "add", "-": "sub", "*": "mul"}
 _ORDER = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "ceil": "ceil"}
 _WORTH_A_BRANCH = 150  # operations: about the cost of a branch that the processor cannot predict
-_ALWAYS_INLINED = 120
+_ALWAYS_INLINED = 300  # so that constant arguments fold, and unused results cost nothing
 
 
 class Program(ir.Module):
