@@ -10,7 +10,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.errors import NotInClassError
-from symtrunc.model.conditions import branches, excess, pieces
+from symtrunc.model.conditions import Pieces, branches, excess, pieces
 from symtrunc.model.names import listed
 from symtrunc.model.separation import ONE, Inseparable, Separator, Terms, factored
 
@@ -163,6 +163,8 @@ def _rewritten(condition: Boolean, separator: Separator, integers: frozenset[Sym
     options = [piece for piece in options if not separator.facts.refutes(sp.And(*piece))] or options
     if len(options) == 1 and options[0] != [condition]:
         return options[0]
+    if isinstance(condition, sp.Or):
+        return _shared_by_pieces(options, separator)
     if not isinstance(condition, _INEQUALITIES):
         return None
     below = sp.Lt if isinstance(condition, (sp.Lt, sp.Gt)) else sp.Le
@@ -170,6 +172,16 @@ def _rewritten(condition: Boolean, separator: Separator, integers: frozenset[Sym
         if (simpler := rule(excess(condition), below, separator)) is not None:
             return simpler
     return None
+
+
+def _shared_by_pieces(options: Pieces, separator: Separator) -> list[Boolean] | None:
+    """Take the moving ends out of a union whose pieces all meet them: 0 <= x <= 1 or 2 <= x <= 2 + a."""
+    ends = list(dict.fromkeys(part for piece in options for part in piece if separator.is_mixed(part)))
+    if not all(
+        separator.facts.given(*piece).implies(end) for piece in options for end in ends if end not in piece
+    ):
+        return None
+    return [sp.Or(*(sp.And(*(part for part in piece if part not in ends)) for piece in options)), *ends]
 
 
 def _without_signed_factors(

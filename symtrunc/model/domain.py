@@ -20,7 +20,8 @@ def without_zeros(law: Law) -> Law:
     factors, support = [], list(law.support)
     for factor in sp.Mul.make_args(law.density):
         if (window := _window(factor)) is not None:
-            factor = sp.Piecewise((1, window), (0, True))
+            factor = _indicator(window)
+        factor = factor.replace(sp.Heaviside, lambda step, *_: _indicator(step >= 0))
         if isinstance(factor, sp.Piecewise):
             factor = sp.piecewise_fold(factor)
         if isinstance(factor, sp.Piecewise) and (_has_zero(factor) or factor.args[-1].cond is not sp.true):
@@ -108,6 +109,10 @@ def _where_counts_fit(factor: Expr, law: Law) -> list[Boolean]:
     if not reciprocal and is_whole(top := base.args[0], law.integers) and facts.nonnegative(top):
         bounds.append(count <= top)
     return [bound for bound in bounds if not facts.implies(bound)]
+
+
+def _indicator(condition: Boolean) -> Expr:
+    return sp.Piecewise((1, condition), (0, True))
 
 
 def _window(factor: Expr) -> Boolean | None:

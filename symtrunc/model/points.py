@@ -13,12 +13,14 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.model.conditions import excess, pieces
+from symtrunc.model.limits import MAX_DIGITS
 
 Point = dict[Symbol, Expr]
 DIGITS = 60
 
 _Row = tuple[dict[Symbol, Fraction], Fraction, bool]  # Σ weight·symbol + offset <= 0, or < 0 if strict
 _Bounds = dict[Symbol, list[Fraction | None]]
+_VAST = sp.Float(10) ** MAX_DIGITS
 _GRID = 1_000_003  # a prime, so that a drawn value is no special value of anything
 _SCALES = (1, 4, Fraction(1, 4), 16, Fraction(1, 64), 256)
 
@@ -69,9 +71,9 @@ def _sorted(relations: Sequence[Relational]) -> tuple[list[_Row], list[Relationa
         offset = Fraction(0)
         for term in sp.Add.make_args(excess(relation)):
             number, rest = term.as_independent(*term.free_symbols, as_Add=False) if term.args else (1, term)
-            if term.is_number and term.is_real:
+            if term.is_number and _is_moderate(term):
                 offset += _fraction(term)
-            elif rest.is_Symbol and sp.S(number).is_real:
+            elif rest.is_Symbol and _is_moderate(sp.S(number)):
                 weights[rest] = weights.get(rest, Fraction(0)) + _fraction(sp.S(number))
             else:
                 curved.append(relation)
@@ -81,6 +83,14 @@ def _sorted(relations: Sequence[Relational]) -> tuple[list[_Row], list[Relationa
             if isinstance(relation, sp.Eq):
                 rows.append(({symbol: -weight for symbol, weight in weights.items()}, -offset, False))
     return rows, curved
+
+
+def _is_moderate(number: Expr) -> bool:
+    """Return whether a number is real, and of a size that a fraction can hold."""
+    if number.is_Rational or not number.is_real:
+        return bool(number.is_Rational)
+    size = abs(number.evalf(5))
+    return bool(size.is_Number and (not size or 1 / _VAST < size < _VAST))
 
 
 def _fraction(number: Expr) -> Fraction:
@@ -106,7 +116,7 @@ def _attempt(
         bounds[symbol], point[symbol] = [value, value], value
         try:
             left = [relation.xreplace(rounded({symbol: sp.Rational(value)})) for relation in curved]
-        except (TypeError, ValueError, ArithmeticError):  # SymPy refuses to order what is not real
+        except (TypeError, ValueError, ArithmeticError, RecursionError):  # SymPy cannot order the sides
             return None
         if sp.false in left:
             return None

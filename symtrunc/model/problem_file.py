@@ -10,10 +10,13 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+import sympy as sp
 from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
 
 from symtrunc.errors import DeclarationError, LimitError, SymtruncError
 from symtrunc.model import catalogue, limits
+from symtrunc.model.conditions import conjuncts
 from symtrunc.model.family import Family
 from symtrunc.model.inputs import Inputs
 from symtrunc.model.names import did_you_mean
@@ -61,26 +64,40 @@ def loads(text: str) -> Problem:
     parameters = _parameters(family, [*observation, *values])
     check_one_role(values, observation + parameters)
     scope = _scope([*observation, *parameters, *values])
-    assume = _condition(test["assume"], scope, "assume") if "assume" in test else None
-    declared = Family(
-        observation,
-        parameters=parameters,
-        integers=family.get("integers", ()),
-        density=_expression(family.get("density", 1), scope, "density"),
-        assume=assume,
-        **{
-            key: _condition(family[key], scope, key)
-            for key in ("support", "parameter_space")
-            if key in family
-        },
-        **{key: _statistics(_table(family, key), scope, key) for key in ("T", "Y") if key in family},
-    )
+    assume = _condition(test["assume"], scope, "assume") if "assume" in test else sp.true
+    declared = _family(family, observation, parameters, scope, assume)
     if ends := {key: family[key] for key in ("lower", "upper") if key in family}:
         declared = _cut(declared, ends, values)
         scope = _scope([*declared.symbols, *values])
     sets = {key: _condition(test[key], scope, key) for key in test if key != "assume"}
     words = {key: document[key] for key in ("title", "notation") if key in document}
     return Problem(declared, assume=assume, constants=values, **words, **sets)
+
+
+def _family(
+    table: Table, observation: Sequence[Symbol], parameters: Sequence[Symbol], scope: Scope, assume: Boolean
+) -> Family:
+    """Return the family, with those of the assumptions and whole numbers that bear on it."""
+    keys = {"density": _expression(table.get("density", 1), scope, "density")}
+    keys |= {
+        key: _condition(table[key], scope, key) for key in ("support", "parameter_space") if key in table
+    }
+    keys |= {key: _statistics(_table(table, key), scope, key) for key in ("T", "Y") if key in table}
+    parts = [
+        part for value in keys.values() for part in (value.items() if isinstance(value, dict) else [value])
+    ]
+    own = sp.Tuple(*observation, *parameters, *parts).free_symbols
+    facts = conjuncts(assume)
+    for _ in facts:  # a chain of facts reaches one step further each time
+        own = own.union(*(fact.free_symbols for fact in facts if fact.free_symbols & own))
+    listed = Inputs().symbols(table.get("integers", ()), "integers")
+    return Family(
+        observation,
+        parameters=parameters,
+        integers=[symbol for symbol in listed if symbol in own or symbol.name not in scope.symbols],
+        assume=[fact for fact in facts if fact.free_symbols <= own],
+        **keys,
+    )
 
 
 def _from_catalogue(name: object, values: Mapping[Symbol, Expr], changes: Table) -> Table:
@@ -171,9 +188,9 @@ def _expression(value: object, scope: Scope, where: str) -> Expr:
     )
 
 
-def _condition(value: object, scope: Scope, where: str) -> Any:
+def _condition(value: object, scope: Scope, where: str) -> Boolean:
     if isinstance(value, list) and all(isinstance(part, str) for part in value):
-        return [parse_condition(part, scope, where) for part in value]
+        return sp.And(*(parse_condition(part, scope, where) for part in value))
     if not isinstance(value, str):
         raise DeclarationError(f'{where} must be a condition in quotes, such as "a <= b", not {value}.')
     return parse_condition(value, scope, where)

@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import Heaviside, Interval, exp, oo, stats
 
 from symtrunc import Family, Problem
-from symtrunc.errors import DeclarationError
+from symtrunc.errors import DeclarationError, NotInClassError
 
 x, y, a, b, theta, k = sp.symbols("x y a b theta k", real=True)
 N = sp.Symbol("N", integer=True)
@@ -82,3 +82,24 @@ def test_a_float_is_the_number_that_was_typed(typed, meant):
 def test_slips_are_named(declare, said):
     with pytest.raises(DeclarationError, match=said):
         declare()
+
+
+@pytest.mark.parametrize(
+    ("support", "T", "inside"),
+    [
+        ("0 <= x <= 1 or 2 <= x <= 2 + a", {a + 2: x}, [0, 1, 2, 3]),
+        ("-a - 2 <= x <= -2 or 1 <= x <= 1 + a", {a + 2: -x, a + 1: x}, [-3, -2, 1, 2]),
+        ("-3 <= x <= 3 and (x <= -a or x >= a)", {-a: -abs(x)}, [-3, -2, -1, 1, 2, 3]),
+    ],
+)
+def test_a_support_with_a_gap(support, T, inside):
+    family = Family(x, support=support, parameter_space=a > 0)
+    read = sp.And(family.sample_space, *(t <= bound for bound, t in T.items())).subs(a, 1)
+    assert T == family.T
+    assert [value for value in range(-4, 5) if read.subs(x, value)] == inside
+    assert not all(family.sample_space.subs(x, value) for value in (-0.5, 1.5, 3.5))
+
+
+def test_a_gap_whose_inner_end_moves_is_outside_the_class():
+    with pytest.raises(NotInClassError):
+        Family(x, support="0 <= x <= a or 2 <= x <= 3", parameter_space="0 < a < 1")

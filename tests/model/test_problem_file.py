@@ -69,6 +69,18 @@ def test_files_as_people_save_them(tmp_path, old, new):
     assert load(path) == loads(CLEAN)
 
 
+def test_the_family_keeps_only_the_assumptions_that_bear_on_it():
+    assert loads(CLEAN).family.assume is sp.true
+    assert loads(CLEAN.replace("x >= 0", "x >= r1")).family.assume == loads(CLEAN).assume
+
+
+def test_a_constant_of_the_test_may_be_listed_as_whole():
+    text = CLEAN.replace("[test]", 'integers = ["x", "r1"]\n[test]').replace("0.2", "2")
+    assert set(map(str, loads(text).family.integers)) == {"x"}
+    with pytest.raises(DeclarationError, match="the family has no r2"):
+        loads(text.replace('"r1"]', '"r2"]'))
+
+
 def test_decimals_are_exact_at_any_length():
     problem = loads(CLEAN.replace("0.1", "0.1000000000000000000000001"))
     assert list(problem.constants.values()) == [sp.Rational(10**24 + 1, 10**25), sp.Rational(1, 5)]
