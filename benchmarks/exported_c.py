@@ -12,7 +12,7 @@ from pathlib import Path
 
 import symtrunc as st
 
-PROBLEM = Path(__file__).parents[1] / "tests" / "cases" / "uniform-midrange.toml"
+PROBLEM = Path(__file__).parents[1] / "examples" / "midrange.toml"
 
 # Uniform on (-a, b), midrange <= 0 against >= 1/2, range at most 4. It gives the same inf and NaN outcomes,
 # but does not check its inputs or allow for rounding at the edges.
