@@ -39,18 +39,33 @@ precision. `nodes` says what the operations mean; `targets.runtime.load` runs th
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, ParamSpec, TypeVar, cast, overload
+from functools import lru_cache
+from typing import Any, Generic, ParamSpec, TypeVar, cast, overload
 
 from symtrunc.kernel import nodes
-from symtrunc.kernel.reader import Routine
-
-__all__ = ["EPSILON", "Pack", "Routine", "routine"]
+from symtrunc.kernel.reader.source import Source
+from symtrunc.kernel.reader.statements import Reader
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 Pack = Sequence[float]
 EPSILON = cast(float, nodes.EPSILON)  # a float to the type checker; it has a value only inside a routine
+
+
+class Routine(Source, Generic[P, R]):
+    """Python source that stands for a kernel `Function`, or for a family of them."""
+
+    def __call__(self, *arguments: P.args, **fixed: P.kwargs) -> R:
+        raise TypeError(f"only a routine can call {self.source.__name__}; load its .function() to run it")
+
+    def function(self, **fixed: Any) -> nodes.Function:
+        return _specialise(self, **fixed)
+
+
+@lru_cache(maxsize=512, typed=True)
+def _specialise(source: Source, /, **fixed: Any) -> nodes.Function:
+    return Reader(source, fixed).function()
 
 
 @overload

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symtrunc.kernel.nodes import Call, If, Variable, apply, integer, real, walk
-from symtrunc.kernel.reader import RoutineError
+from symtrunc.kernel.reader.source import RoutineError
 from symtrunc.kernel.routine import EPSILON, Pack, routine
 from symtrunc.targets.runtime import load
 

@@ -15,8 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy as sp
-from hypothesis import given, settings
-from hypothesis import strategies
+from hypothesis import given, settings, strategies
 
 import symtrunc as st
 from symtrunc.errors import ArgumentError, DataError, ObservationError

@@ -1,0 +1,1 @@
+"""Read the source of a routine into nodes. The subset of Python is described in `routine`."""
