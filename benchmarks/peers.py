@@ -9,7 +9,7 @@ from scipy.optimize import elementwise, minimize
 
 jax.config.update("jax_enable_x64", True)
 
-# Each compiler returns `stage(columns)`, which puts the inputs in the form it likes and returns the call to time.
+# Each compiler returns `stage(columns)`, which puts the inputs in its own form and returns the call to time.
 
 
 def with_numpy(symbols, formula):

@@ -16,7 +16,7 @@ n, x, y, z = sp.symbols("n x y z", real=True)
 
 @dataclass(frozen=True)
 class Benchmark:
-    """`gaps` are per observation, in x, y, z: the means and then the maxima, as `draw(uniform)` gives them."""
+    """`gaps` are per observation, in x, y, z: the means, then the maxima, as `draw(uniform)` gives them."""
 
     name: str
     gaps: tuple[sp.Expr, ...]

@@ -8,18 +8,18 @@ import numpy as np
 import sympy as sp
 from scipy.interpolate import CubicSpline
 from scipy.special import logsumexp
-from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.bayes.iterated import Iterated
+from symtrunc.bayes.nodes import nodes
 from symtrunc.bayes.numeric import vectorised, with_opaque_totals
 from symtrunc.bayes.posterior import Posterior
-from symtrunc.bayes.quadrature import Cells, Reals
+from symtrunc.bayes.quadrature import Reals
 from symtrunc.errors import ConvergenceError, UnavailableError
+from symtrunc.model.points import lattice
 
-_LOG_NEGLIGIBLE = np.log(1e-14)
-_LARGEST_LOG = 1e13  # past this, a sum of two logs that cancel is rounding
-_MAX_TERMS = 2**17
+_NEGLIGIBLE = 1e-10
+_CORE = 0.1
+_MAX_TERMS = 2**13
 _COARSE = 64
 
 
@@ -40,89 +40,54 @@ class Chain(Protocol):
     exact: bool
     """Whether the states are the statistic's own values, and not a grid."""
 
-    def layer(self, n: int, before: Layer, matters: Callable[[Layer], Reals]) -> Layer:
-        """The layer after `before`. It may leave out states that do not matter, whose value is taken as 0."""
+    def layer(self, n: int, before: Layer, stakes: Callable[[Layer], Reals]) -> Layer:
+        """The layer after `before`. `stakes` gives the loss of stopping in units of c.
+
+        States with next to nothing at stake may be left out, and their value is then taken as 0.
+        """
 
     def expectation(self, layer: Layer, following: Layer, values: Reals) -> Reals:
         """For each row of values on the following layer, its mean from each state of this one."""
 
 
-def _nodes(
-    density: Expr, region: Boolean, variable: Symbol, whole: bool, points: int, tilt: Callable[[Reals], Reals]
-) -> Reals:
-    """Rows of points, the log masses of their cells, and points just below them, where density·exp(tilt) counts."""
-    measure = Iterated(sp.S.Zero, density, region, [variable], {variable} if whole else set(), [])
-    columns, _ = measure.columns([])
-    cells, found = measure.cells(0, columns, 1), [np.empty((3, 0))]
-
-    def weigh(x: Reals, log_step: Reals | float) -> tuple[Reals, Reals]:
-        mass = measure.height([*columns, x]) + log_step
-        weight = mass + tilt(x)
-        return mass, np.where(np.isfinite(weight) & (np.abs(mass) < _LARGEST_LOG), weight, -np.inf)
-
-    def on_lattice(lower: float, upper: float) -> Reals:
-        for count in 2 ** np.arange(6, np.log2(_MAX_TERMS) + 1):
-            steps = np.arange(min(count, upper - lower))
-            x = lower + steps if np.isfinite(lower) else upper - 1 - steps
-            mass, weight = weigh(x, 0)
-            if count >= upper - lower or weight[-1] <= weight.max() + _LOG_NEGLIGIBLE:
-                return np.array([x, mass, x])[:, weight > weight.max() + _LOG_NEGLIGIBLE]
+def _observations(posterior: Posterior, points: int, tilt: Callable[[Reals], Reals]) -> tuple[Reals, Reals]:
+    """Values of Y, and their log masses under the base measure, where that times exp(tilt(Y)) counts."""
+    setting, family = posterior.setting, posterior.setting.family
+    (x, *others), (y,) = family.observation, map(setting.fixed, family.Y.values())
+    base, space = setting.fixed(family.base_density), setting.fixed(family.sample_space)
+    statistic = vectorised(family.observation, [y])
+    if not others:
+        values, masses, _ = nodes(
+            base, space, x, x in family.integers, points, lambda at: tilt(*statistic(at))
+        )
+        return statistic(values)[0], masses
+    listed = lattice(space, family.observation, _MAX_TERMS) if family.integers >= {x, *others} else None
+    if listed is None:
         raise UnavailableError(
-            f"More than {_MAX_TERMS} values of {variable} have to be counted. Give a prior with a lighter tail, "
-            "or bound prior_support."
+            "Backward induction on a mean needs one coordinate, or few values. Declare the law of Y itself."
         )
-
-    def on_grid(cell: Cells) -> Reals:
-        t = np.linspace(*np.clip(np.ravel(cell.reach()), -40, 40), points)
-        for _ in range(4):  # each round closes in on where the mass is
-            step = t[1] - t[0]
-            (x, below), (log_slope, _) = cell[np.zeros(2, np.intp)].point(np.array([t, t - step / 2]))
-            mass, weight = weigh(x, log_slope + np.log(step))
-            kept = t[weight >= weight.max() + _LOG_NEGLIGIBLE]
-            t = np.linspace(max(kept[0] - step, t[0]), min(kept[-1] + step, t[-1]), points)
-        return np.array([x, mass, below])[:, mass > -np.inf]
-
-    for index in range(len(cells.row)):
-        found.append(
-            on_lattice(cells.lower[index], cells.upper[index]) if whole else on_grid(cells[np.array([index])])
-        )
-    return np.concatenate(found, axis=1)
-
-
-def _require_whole_mass(log_masses: Reals, log_total: float) -> None:
-    if not abs(logsumexp(log_masses) - log_total) < 1e-6:
-        raise ConvergenceError(
-            "The grid misses a part of the prior's mass. Give more points, or a smoother prior."
-        )
+    steps, weights = np.array([[part.xreplace(point) for point in listed] for part in (y, base)], float)
+    return steps, np.log(weights)
 
 
 class MeanChain:
     """The mean of Y: on its own lattice where it has one, and on a grid with interpolation otherwise."""
 
     def __init__(self, posterior: Posterior, points: int) -> None:
-        setting, family = posterior.setting, posterior.setting.family
-        if len(family.observation) > 1:
-            raise UnavailableError(
-                "Backward induction on a mean needs one coordinate. Declare the law of Y itself."
-            )
-        (x,), (y,) = family.observation, family.Y.values()
-        statistic = vectorised([x], [setting.fixed(y)])
-
-        def log_evidence(values: Reals) -> Reals:
-            return np.asarray(self._log_totals(1, statistic(values)[0], None)[2])
+        def log_stake(y: Reals) -> Reals:
+            """The evidence, less where one decision has next to no risk: a heavy tail there costs nothing."""
+            *numerators, evidence = self._log_totals(1, y, None)
+            return np.asarray(evidence - np.logaddexp(*(evidence - numerators)) / 4)
 
         self._posterior, self._points = posterior, points
-        whole, base = x in family.integers, setting.fixed(family.base_density)
-        values, self._log_masses, _ = _nodes(
-            base, setting.fixed(family.sample_space), x, whole, 2 * points, log_evidence
-        )
-        _require_whole_mass(self._log_masses + log_evidence(values), posterior.log_prior_totals()[2])
-        (self._steps,) = statistic(values)
+        self._steps, self._log_masses = _observations(posterior, 2 * points, log_stake)
         self._scale = np.unique(self._steps)
         self._spacing = np.diff(self._scale).min()
         multiples = (self._scale - self._scale[0]) / self._spacing
         self.exact = bool(
-            whole and multiples[-1] <= _MAX_TERMS and np.abs(multiples - np.rint(multiples)).max() < 1e-9
+            posterior.setting.family.integers
+            and multiples[-1] <= _MAX_TERMS
+            and np.abs(multiples - np.rint(multiples)).max() < 1e-9
         )
 
     def _log_totals(self, n: int, mean: Reals, tolerance: float | None) -> Reals:
@@ -145,7 +110,7 @@ class MeanChain:
             mean = np.interp(positions, np.arange(len(self._scale)), self._scale)
         return Layer(n, mean, self._log_totals(n, mean, tolerance))
 
-    def layer(self, n: int, before: Layer, matters: Callable[[Layer], Reals]) -> Layer:
+    def layer(self, n: int, before: Layer, stakes: Callable[[Layer], Reals]) -> Layer:
         thinned = [means[:: len(means) // _COARSE + 1] for means in (self._scale, before.statistic)]
         coarse = np.unique(
             self._position(n, np.clip(np.concatenate([*thinned, self._scale[-1:]]), *self._scale[[0, -1]]))
@@ -153,13 +118,23 @@ class MeanChain:
         scan = self._at(n, coarse, None)
         odds = scan.log_totals[0] - scan.log_totals[1]
         turns = np.flatnonzero(odds[:-1] * odds[1:] < 0)  # the risks are equal somewhere in between
-        wanted = np.concatenate([np.flatnonzero(matters(scan)), turns, turns + 1])
-        if not len(wanted):
-            wanted = np.array([np.nanargmax(scan.risks.min(axis=0))])
-        first, last = coarse[np.clip([wanted.min() - 1, wanted.max() + 1], 0, len(coarse) - 1)]
-        return self._at(
-            n, np.arange(first, last + 1) if self.exact else np.linspace(first, last, self._points), 1e-7
-        )
+        at_stake = stakes(scan)
+
+        def stretch(least: float) -> Reals:
+            wanted = [
+                *np.flatnonzero(at_stake > least),
+                *turns,
+                *turns + 1,
+                np.nanargmax(scan.risks.min(axis=0)),
+            ]
+            return np.asarray(coarse[np.clip([min(wanted) - 1, max(wanted) + 1], 0, len(coarse) - 1)])
+
+        (first, last), core = stretch(_NEGLIGIBLE), stretch(_CORE)
+        if self.exact:
+            return self._at(n, np.arange(first, last + 1), 1e-7)
+        # Most of the grid goes where the test may go on.
+        positions = np.interp(np.linspace(0, 1, self._points), [0, 0.2, 0.8, 1], [first, *core, last])
+        return self._at(n, np.unique(positions), 1e-7)
 
     def expectation(self, layer: Layer, following: Layer, values: Reals) -> Reals:
         means, grid = (layer.n * layer.statistic[:, None] + self._steps) / following.n, following.statistic
@@ -206,9 +181,7 @@ class MaximumChain:
             for zone, wronged in zones:
                 region = part.restrict(setting.support & zone)
                 if part.free:
-                    x, mass, below = _nodes(
-                        part.density, region, parameter, whole, 10 * points, np.zeros_like
-                    )
+                    x, mass, below = nodes(part.density, region, parameter, whole, 10 * points, np.zeros_like)
                 else:
                     x = below = np.array([float(part.solved[parameter])] * (region == sp.true))
                     mass = np.log(np.full(len(x), float(part.density)))
@@ -222,11 +195,15 @@ class MaximumChain:
         self._statistic, self._b = np.maximum.accumulate(table[1:3, firsts], axis=1)
         self._log_weights = np.full((len(firsts), 3), -np.inf)
         np.logaddexp.at(self._log_weights, states, table[3:].T)
-        _require_whole_mass(table[-1], total)
+        if not abs(logsumexp(table[-1]) - total) < 1e-5:
+            raise ConvergenceError(
+                "The grid misses a part of the prior's mass. Give more points, or a smoother prior."
+            )
         self._log_rises = self._b + np.log(-np.expm1(-np.diff(self._b, prepend=-np.inf)))
-        self.exact = whole or not any(part.free for part in posterior.parts)
+        on_lattice = whole and (table[0] == table[1]).all()
+        self.exact = bool(on_lattice or not any(part.free for part in posterior.parts))
 
-    def layer(self, n: int, before: Layer, matters: Callable[[Layer], Reals]) -> Layer:
+    def layer(self, n: int, before: Layer, stakes: Callable[[Layer], Reals]) -> Layer:
         return Layer(n, self._statistic, _from_the_top(self._log_weights.T - n * self._b))
 
     def expectation(self, layer: Layer, following: Layer, values: Reals) -> Reals:

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 _LONGEST = 1000
 _SHOWN_STAGES = 12
-_NEGLIGIBLE = 1e-10  # of c
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class BayesRegion(Tabular):
     @property
     def longest(self) -> int:
         """The most observations that the Bayes test can take."""
-        return max((stage.n + 1 for stage in self.stages if not stage.stops.all()), default=0)
+        return next(stage.n for stage in self.stages if stage.stops.all())
 
     def _heading(self) -> str:
         rule = "" if self.rule_risk is None else f", against {self.rule_risk:.6g} for the asymptotic rule"
@@ -150,9 +149,7 @@ def bayes_region(
         chain: Chain = (MeanChain if family.Y else MaximumChain)(posterior, points)
         losses, closed = [stopping_losses(layers[0])], False
         while not closed and len(layers) <= (horizon or _LONGEST):
-            layers.append(
-                chain.layer(len(layers), layers[-1], lambda at: stopping_losses(at).max(0) > _NEGLIGIBLE * c)
-            )
+            layers.append(chain.layer(len(layers), layers[-1], lambda at: stopping_losses(at).max(0) / c))
             losses.append(stopping_losses(layers[-1]))
             closed = bool(losses[-1][0].max() <= c and np.isfinite(losses[-1]).all())
         if not closed and horizon is None:

@@ -23,7 +23,15 @@ from symtrunc.model.problem import Problem
 
 _MAX_PAIRS = 8
 # How SymPy says that it cannot solve, expand or order something. A rule that meets one has proved nothing.
-_CANNOT = (SymtruncError, NotImplementedError, BasePolynomialError, PoleError, TypeError, ValueError)
+_CANNOT = (
+    SymtruncError,
+    NotImplementedError,
+    BasePolynomialError,
+    PoleError,
+    ArithmeticError,
+    TypeError,
+    ValueError,
+)
 _UNDECIDED = (
     "No criterion was found to hold, and no points of the two whose laws come close. Criteria (a) and (b) need "
     "compact hypotheses: bound every parameter in prior_support, away from the parameter space's edge."

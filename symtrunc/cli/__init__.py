@@ -1,12 +1,17 @@
 """The command line. Each module here but `options` defines one click command, named `command`."""
 
+import atexit
+import gc
+import io
 import pkgutil
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
 from symtrunc.errors import SymtruncError
+from symtrunc.model.names import did_you_mean
 
 
 class Commands(click.Group):
@@ -20,6 +25,13 @@ class Commands(click.Group):
             return None
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing and args[0] not in (names := self.list_commands(ctx)):
+            ctx.fail(f"No such command {args[0]!r}.{did_you_mean(args[0], names)}")
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -40,3 +52,8 @@ def main() -> None:
 
     PROBLEM is a TOML file that declares a family and two hypotheses. `symtrunc new` writes one to start from.
     """
+    # SymPy makes many objects and little garbage, so collect seldom, and not at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a redirected stream on Windows has no Greek letters

@@ -27,8 +27,8 @@ def command(problem: "Problem", as_json: bool) -> None:
     if not as_json:
         click.echo(verdict)
         return
-    witness = verdict.witness and {
-        name: {str(symbol): str(value) for symbol, value in point.items()}
-        for name, point in (("H0", verdict.witness.H0), ("H1", verdict.witness.H1))
-    }
+    witness: dict[str, object] | None = None
+    if found := verdict.witness:
+        first, second = ({str(key): str(value) for key, value in at.items()} for at in (found.H0, found.H1))
+        witness = {"t": str(found.t), "H0": first, "H1": second}
     print_json({name: getattr(verdict, name) for name in _FIELDS} | {"witness": witness})

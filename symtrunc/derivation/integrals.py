@@ -147,3 +147,32 @@ class Density(OverRange):
 
     def _value(self, quadrature: Quadrature) -> Expr:
         return sp.exp(self.total.exponent.subs(self.total.variable, self.point) - quadrature.log_total)
+
+
+def _evalf_by_quadrature(plain: Expr, kind: type[LogTotal], prec: int) -> Expr | None:
+    """SymPy's own `evalf` misses sharp peaks, and sums a series with a Float in it wrongly."""
+    if plain.free_symbols:
+        return None
+    *inner, outer = plain.limits
+    factors = sp.Mul.make_args(plain.func(plain.function, *inner) if inner else plain.function)
+    logs = (
+        part.args[0]
+        if isinstance(part, sp.exp)
+        else part.as_base_exp()[1] * sp.log(abs(part.as_base_exp()[0]))
+        for part in factors
+    )
+    return sp.exp(kind(sp.Add(*logs), *outer).evalf(prec_to_dps(prec) + 5))
+
+
+class Integral(sp.Integral):  # type: ignore[misc]
+    """SymPy's `Integral` of a positive function, with the `evalf` of a `LogIntegral`."""
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        return _evalf_by_quadrature(self, LogIntegral, prec)
+
+
+class Sum(sp.Sum):  # type: ignore[misc]
+    """SymPy's `Sum` of positive terms, with the `evalf` of a `LogSum`."""
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        return _evalf_by_quadrature(self, LogSum, prec)

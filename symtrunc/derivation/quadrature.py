@@ -18,6 +18,7 @@ Real = Any  # a number of the thread's own context
 Term = Callable[[Real], Real]
 
 _TERMS = 1000  # summed one by one on each side of a peak, before Euler-Maclaurin takes over
+_RUNGS = 12  # cuts on each side of a peak, each 8 times as far from it as the last
 _OCTAVES = (*range(-340, -40, 10), *range(-40, 40), *range(40, 341, 10))
 
 
@@ -40,7 +41,7 @@ class Quadrature:
         mp = self._mp = _own.mp
         mp.prec = self._working = 2 * bits + 40
         self._afresh = self._numeric(exponent)  # for differences, which mpmath takes at a higher precision
-        self._height = cache(self._afresh)
+        self._height = cache(self._weighted)
         self._lower, self._upper = (
             mp.convert(end.evalf(mp.dps)._to_mpmath(mp.prec)) for end in (lower, upper)
         )
@@ -57,6 +58,11 @@ class Quadrature:
         """Return the mean of `feature` under the normalised integrand."""
         return self._expression(self._total(self._numeric(feature)) / self._mass) if self._mass else sp.nan
 
+    def _weighted(self, x: Real) -> Real:
+        """Return the exponent in the log of the distance from an end, which has no peak at an integrable pole."""
+        distance = min(x - self._lower, self._upper - x)
+        return self._afresh(x) + (0 if self._whole or self._mp.isinf(distance) else self._mp.ln(distance))
+
     def _expression(self, value: Real) -> Expr:
         return sp.Expr._from_mpmath(value, self._working)
 
@@ -68,7 +74,7 @@ class Quadrature:
 
     def _numeric(self, expr: Expr) -> Term:
         mp = self._mp
-        if any(hasattr(part, "total") for part in sp.preorder_traversal(expr)):
+        if any(hasattr(part, "total") or hasattr(part, "limits") for part in sp.preorder_traversal(expr)):
 
             def nested(x: Real) -> Real:
                 with mp.workprec(mp.prec):
@@ -151,7 +157,7 @@ class Quadrature:
         return bool(self._height(x) - self._top > -self._working)
 
     def _integrate(self, term: Term, lower: Real, upper: Real) -> Real:
-        mp, cuts = self._mp, set(self._kinks())
+        mp, cuts = self._mp, {*self._kinks(), *self._peaks}
         for peak in self._peaks:
             rungs = self._ladder(peak, range(-339, 340, 3))
             for side in -1, 1:
@@ -161,32 +167,49 @@ class Quadrature:
                     if side * (x - peak) > 0 and abs(self._height(peak) - self._height(x)) > 0.1
                 ]
                 last = next((i for i, x in enumerate(shown) if not self._shows(x)), len(shown))
-                cuts.update(shown[: last + 1])
-        edges = sorted({lower, upper, *(x for x in cuts if lower < x < upper)})
+                cuts.update(shown[: min(last + 1, _RUNGS)])
+        edges = {x for x in cuts if lower < x < upper}
+        edges = sorted(edges.union(end for end in (lower, upper) if self._whole and mp.isfinite(end)))
         pieces = [self._piece(term, a, b) for a, b in pairwise(edges)]
+        for start, end in (edges[0], lower), (edges[-1], upper):
+            if start != end:
+                self._approach(term, start, end, pieces)
         size, error = (mp.fsum(column, absolute=True) for column in zip(*pieces, strict=True))
         if not error <= mp.ldexp(size, -self._bits):
             raise self._failure()
         return mp.fsum(value for value, _ in pieces)
 
+    def _approach(self, term: Term, start: Real, end: Real, pieces: list[tuple[Real, Real]]) -> None:
+        """Add the pieces up to an end of the range, in the log of the distance, where a power is harmless."""
+        mp = self._mp
+        span = start - end if mp.isfinite(end) else mp.sign(end) * (abs(start - self._peaks[0]) or 1)
+
+        def stretched(s: Real) -> Real:
+            offset = span * mp.exp(-s if mp.isfinite(end) else s)
+            x = mp.fadd(end, offset, exact=True) if mp.isfinite(end) else start - span + offset
+            return term(x) * abs(offset)
+
+        reach = mp.zero
+        while reach < 10 * self._working:
+            pieces.append(self._piece(stretched, reach, reach := 3 * reach + 1))
+            size = mp.fsum((value for value, _ in pieces), absolute=True)
+            if abs(stretched(reach)) * reach <= mp.ldexp(size, -self._bits - 10):
+                return
+        raise self._failure()
+
     def _piece(self, term: Term, a: Real, b: Real) -> tuple[Real, Real]:
         """Return an integral and its error. mpmath's tolerance is absolute, so both axes are scaled first."""
-        mp = self._mp
-        start, side = (a, 1) if mp.isfinite(a) else (b, -1) if mp.isfinite(b) else (mp.zero, 1)
-        span = b - a if mp.isfinite(b - a) else abs(start - self._peaks[0]) or mp.one
-        ends = [0, 1] if mp.isfinite(b - a) else [0, mp.inf] if start in (a, b) else [a, b]
-        samples = [term(start + side * span * share / 8) for share in (2**-20, 1, 3, 5, 8 - 2**-20)]
-        unit = max(map(abs, samples)) or mp.one
+        mp, span = self._mp, b - a
+        unit = max(abs(term(a + span * share / 8)) for share in (2**-20, 1, 3, 5, 8 - 2**-20)) or mp.one
+
+        def scaled(t: Real) -> Real:
+            with mp.workprec(self._working):
+                return term(a + span * t) / unit
+
         with mp.workprec(self._bits + 30):
-            value, error = mp.quad(
-                lambda t: self._in_full(term, start, side * span, t) / unit, ends, error=True, maxdegree=7
-            )
+            value, error = mp.quad(scaled, [0, 1], error=True, maxdegree=7)
         error = abs(value) if error >= 1 else error  # mpmath's estimate stops at 1
         return value * unit * span, error * unit * span
-
-    def _in_full(self, term: Term, start: Real, span: Real, t: Real) -> Real:
-        with self._mp.workprec(self._working):
-            return term(start + span * t)
 
     def _kinks(self) -> list[Real]:
         roots = [

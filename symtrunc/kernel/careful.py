@@ -86,7 +86,7 @@ def may_cancel(terms: tuple[Expr, ...], facts: Facts) -> bool:
 
 
 class Careful(Translator):
-    """Gives each value to a few ulps: a sum that may cancel takes wide terms, and so on down to the inputs."""
+    """Gives each value to a few ulps: a sum that may cancel takes wide terms, and so down to the inputs."""
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
@@ -246,7 +246,7 @@ class Quick(Translator):
 
 
 class Watchful(Quick):
-    """Plain operations with a second try: a sum that lost its digits gives NaN, and NaN is worked out with care."""
+    """Plain operations, in which a sum that lost its digits gives NaN. `checked` then tries with care."""
 
     def __init__(self, careful: Careful) -> None:
         super().__init__(careful)

@@ -26,7 +26,7 @@ class Lowering:
     def function(
         self, name: str, parameters: Sequence[Symbol], results: Sequence[Expr | Boolean]
     ) -> Function:
-        """Return a Function of real parameters, with a real result for each expression and a bool for each condition."""
+        """Return a Function of reals that gives a real for each expression and a bool for each condition."""
         graph, facts = Graph(), Facts()
         leaves = declare(graph, parameters)
         translator = Translator(Inputs(graph, leaves, any_precision=self.any_precision))

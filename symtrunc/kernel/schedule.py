@@ -111,7 +111,7 @@ class _Writer:
         return (nodes.apply(value.operator, *operands),)
 
     def _open(self, choice: Value, scope: _Scope) -> Expression:
-        """Write a choice's condition, and what its arms share with each other or with the rest of the block."""
+        """Write a choice's condition, and what its arms share with each other or the rest of the block."""
         condition, then, otherwise = choice.operands
         (test,) = self._write(condition, scope)
         for shared in self.graph.members((then.below | otherwise.below) & scope.certain):

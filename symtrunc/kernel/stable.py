@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import lru_cache
-from itertools import product
+from itertools import permutations, product
 from math import log, log1p, nan
 from typing import NamedTuple
 
@@ -98,7 +98,7 @@ def is_linear(term: Expr) -> bool:
 @lru_cache(maxsize=4096)
 def pair_terms(total: Expr) -> Expr:
     """Turn c·log(a) - c·log(b) into c·log(a/b), and c·exp(a) - c into c·expm1(a)."""
-    terms = list(sp.Add.make_args(total))
+    terms = list(sp.Add.make_args(_pair_entropies(total)))
     logs: dict[Expr, list[tuple[Expr, Expr]]] = defaultdict(list)
     for term in tuple(terms):
         for factor in sp.Mul.make_args(term):
@@ -118,6 +118,21 @@ def pair_terms(total: Expr) -> Expr:
             top, bottom = (sp.Mul(*(argument for _, argument in side)) for side in (above, below))
             terms.append(weight * sp.log(top / bottom) if varying[0] else -weight * sp.log(bottom / top))
     return sp.Add(*terms)
+
+
+def _pair_entropies(total: Expr) -> Expr:
+    """Turn a·log(a) - b·log(b), where a - b is a number, into (a - b)·log(a) + b·log(a/b)."""
+    entropies = {}
+    for term in sp.Add.make_args(total):
+        for factor in sp.Mul.make_args(term):
+            if isinstance(factor, sp.log | XLogY) and not (x := factor.args[-1]).is_number:
+                times = factor.args[0] if isinstance(factor, XLogY) else 1
+                entropies[term] = x, term / factor * times / x
+    for (first, (a, weight)), (second, (b, other)) in permutations(entropies.items(), 2):
+        if weight.is_number and weight == -other and (a - b).is_number and a - b > 0:
+            paired = weight * (a - b) * sp.log(a) + weight * XLogY(b, a / b)
+            return _pair_entropies(total - first - second + paired)
+    return total
 
 
 def _sums_in(product: Expr) -> list[Expr]:

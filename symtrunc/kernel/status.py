@@ -23,7 +23,7 @@ _CONTINUE, _H0, _H1, _NEITHER = map(int, (Status.CONTINUE, Status.H0, Status.H1,
 
 @routine
 def compare(log_lr0: float, log_lr1: float, threshold0: float, threshold1: float) -> int:
-    """Of the hypotheses whose threshold is reached, reject the one with the larger log_lr, and H1 on a tie."""
+    """Of the hypotheses whose threshold is reached, reject the one with the larger log_lr; H1 on a tie."""
     if log_lr0 == inf and log_lr1 == inf:
         return _NEITHER
     if log_lr1 >= threshold1 and not (log_lr0 >= threshold0 and log_lr0 > log_lr1):

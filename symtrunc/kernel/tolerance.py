@@ -55,7 +55,7 @@ class Tolerance:
     exact: Container[Symbol] = ()
 
     def relax(self, condition: Boolean, among: Iterable[Boolean] | None = None) -> Boolean:
-        """Loosen each relation, or only those that also occur in `among`. Their negations tighten to match."""
+        """Loosen each relation, or only those that occur in `among`. Their negations tighten to match."""
         chosen = {
             _key(relation)
             for source in ([condition] if among is None else among)

@@ -28,7 +28,7 @@ DECISIONS: dict[Status, Decision] = {
 
 @dataclass(frozen=True)
 class Result:
-    """Where a test stands after `n` observations. `decision` is the hypothesis accepted, "neither", or None."""
+    """A test after `n` observations. `decision` is the hypothesis accepted, "neither", or None."""
 
     decision: Decision
     n: int
@@ -78,7 +78,7 @@ class Monitor(_Test):
         return self.feed([observation])
 
     def feed(self, data: Iterable[Any]) -> Decision:
-        """Take in observations up to the stop, and return the decision. A test that has stopped takes no more.
+        """Take in observations up to the stop, and return the decision. A stopped test takes no more.
 
         An observation that raises an error is left out, and those before it are kept.
         """
@@ -121,7 +121,7 @@ class Series(_Test):
     def feed(self, block: Block, most: int | None = None) -> Runs:
         """Return the tests that stop within a float64 array with a row for each observation, `most` at most.
 
-        The unfinished test carries on in the next call. Once `most` have stopped, the rest of the block is dropped.
+        The unfinished test carries on in the next call. Once `most` have stopped, the rest is dropped.
         """
         coordinates = len(self.rule.derivation.problem.family.observation)
         block = np.asarray(block, np.float64)

@@ -20,7 +20,7 @@ _BLOCK, _ITERATOR_BLOCK = 2**16, 2**12
 
 
 def to_number(value: Any, exact: bool) -> Any:
-    """Return a real number as a float or, if `exact`, as a float, Fraction or mpf. Raise TypeError otherwise."""
+    """Return a real number as a float or, if `exact`, as a float, Fraction or mpf. Else raise TypeError."""
     if type(value) is float:
         return value
     if exact and isinstance(value, str | Decimal | numbers.Rational):

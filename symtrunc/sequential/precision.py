@@ -34,7 +34,7 @@ class Precision:
         return load(function, None if self.dps is None else self.dps + self.guard)
 
     def trailing(self, inputs: Iterable[Any]) -> tuple[Fraction, ...]:
-        """Return the arguments that follow these inputs: in mpmath, how coarsely they may have been rounded."""
+        """Return the arguments that follow these inputs: in mpmath, how coarsely they may be rounded."""
         if self.dps is None:
             return ()
         rounded = any(isinstance(value, float) for value in inputs)

@@ -43,9 +43,9 @@ class Sample(NamedTuple):
 class Rule:
     """A test with values for its constants, in float64 or, with `dps`, in mpmath.
 
-    Data are a list, an array, a pandas object or an iterator of observations. Functions of (n, s, m) take numbers or
-    arrays, which broadcast, and give NaN for statistics that no sample has. Large arrays are shared among
-    `threads`: by default, one for each core.
+    Data are a list, an array, a pandas object or an iterator of observations. Functions of (n, s, m) take
+    numbers or arrays, which broadcast, and give NaN for statistics that no sample has. Large arrays are
+    shared among `threads`: by default, one for each core.
     """
 
     def __init__(
@@ -102,13 +102,13 @@ class Rule:
     def maximisers(
         self, n: Any, s: Sequence[Any], m: Sequence[Any], *, threads: int | None = None
     ) -> tuple[dict[str, Any], ...]:
-        """Return the parameters, by name, at each of the three sups. They are NaN where the data allow none."""
+        """Return the parameters, by name, at each of the three sups; NaN where the data allow none."""
         names = [symbol.name for symbol in self.derivation.problem.family.parameters]
         values = iter(self._maximisers(self._arguments(n, s, m), threads))
         return tuple({name: next(values) for name in names} for _ in range(3))
 
     def b(self, /, *values: Any, **named: Any) -> Any:
-        """Return the log normaliser at the parameters, given in order or by name. It is NaN outside their space."""
+        """Return the log normaliser at the parameters, given in order or by name; NaN outside their space."""
         names = [symbol.name for symbol in self.derivation.problem.family.parameters]
         if len(values) > len(names) or set(named) != set(names[len(values) :]):
             raise ArgumentError(
@@ -142,7 +142,7 @@ class Rule:
         return first, second
 
     def run(self, data: Iterable[Any], c: Any, *, min_n: int = 1, max_n: int | None = None) -> Result:
-        """Run the test to its first stop, at a cost c in (0, 1) or a pair: for rejecting H0, for rejecting H1.
+        """Run the test to its first stop, at a cost c in (0, 1) or a pair: for rejecting H0, then H1.
 
         It does not decide before `min_n` observations, and stops undecided at `max_n` or where the data end.
         """
@@ -177,8 +177,8 @@ class Rule:
     ) -> Simulation | Sweep:
         """Return the probability of each outcome and the distribution of n, with standard errors.
 
-        `at` is a dict of the parameters' values, a function of (generator, size) that draws observations, or a
-        frozen SciPy distribution; a list of those gives a result for each. A run that reaches `max_n`, by
+        `at` is a dict of the parameters' values, a function of (generator, size) that draws observations, or
+        a frozen SciPy distribution; a list of those gives a result for each. A run that reaches `max_n`, by
         default 100,000, has the outcome None. `importance` weighs the runs, for outcomes too rare to count.
 
         `executor` is a number of threads (by default, one for each core), a `concurrent.futures` executor, a
@@ -205,8 +205,9 @@ class Rule:
         """Return `.c`, at which H0 is wrongly rejected with probability `alpha` at most, and H1 with `beta`.
 
         Both hold, with that `confidence`, at the worst points found in each hypothesis within the prior's
-        support. The worst errors fall short of their levels by about the share `tolerance`: by default 0.05, or
-        more where runs are costly. The other arguments are those of `simulate`, but runs have no default cap.
+        support. The worst errors fall short of their levels by about the share `tolerance`: by default 0.05,
+        or more where runs are costly. The other arguments are those of `simulate`, but runs have no default
+        cap.
         """
         from symtrunc.simulation.calibrate import calibrate
 

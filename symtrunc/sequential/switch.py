@@ -20,7 +20,7 @@ _FEWEST_FORMULA_POINTS = 3  # Python is done with fewer before machine code has 
 
 
 class Switch:
-    """Counts the points that Python has been given, and turns to machine code once that has become cheaper."""
+    """Counts the points that Python has been given, and turns to machine code once that is cheaper."""
 
     def __init__(
         self, functions: Sequence[Function], precision: Precision, source: Callable[[ModuleType], str]

@@ -24,7 +24,8 @@ from symtrunc.simulation import arguments
 from symtrunc.simulation.candidates import Candidates
 from symtrunc.simulation.experiment import Design, Experiment, Plain, carry_out
 from symtrunc.simulation.hypotheses import Place, hypotheses_of, wander
-from symtrunc.simulation.importance import fitted_mixture
+from symtrunc.simulation.importance import first_mixture, fitted
+from symtrunc.simulation.mixture import Mixture
 from symtrunc.simulation.lockstep import Stopping, work_of
 from symtrunc.simulation.results import point_text, with_error
 from symtrunc.simulation.source import Source
@@ -158,7 +159,7 @@ class _Side:
             [*landmarks, *wander(landmarks, _SCATTERED, 4, bench.generator)]
         )
         self.leaders: list[Place] = []
-        self._mixtures: dict[tuple[Any, ...], tuple[Design, float]] = {}
+        self._mixtures: dict[Place, Mixture] = {}
         # The margin leaves room for the confidence bound, and for the noise of the tuning.
         deviations = 1.5 - float(ndtri(risk / 4))
         work = max(map(self._typical_n, self.field)) * work_of(bench.rule) / self.level
@@ -240,11 +241,10 @@ class _Side:
         bench, typical_n = self.bench, self._typical_n(place)
         if self.level >= _RAREST_COUNTED:
             return Plain(place.point), typical_n
-        key = place, round(3 * math.log(self.threshold))  # a mixture serves for thresholds nearby
-        if key not in self._mixtures:
-            source = Source(bench.new_seed())
-            self._mixtures[key] = fitted_mixture(bench.rule, place.point, bench.stopping, typical_n, source)
-        return self._mixtures[key]
+        mixture = self._mixtures.get(place) or first_mixture(bench.rule, place.point, typical_n)
+        if abs(mixture.threshold - max(bench.thresholds)) > 1:  # it serves for thresholds nearby
+            mixture = self._mixtures[place] = fitted(bench.rule, mixture, bench.stopping, Source(bench.new_seed()))
+        return mixture, mixture.mean_n
 
 
 def _search(sides: Sequence[_Side], progress: Progress, rounds: tuple[int, int] = _ROUNDS) -> None:

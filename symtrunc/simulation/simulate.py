@@ -13,7 +13,7 @@ from symtrunc.errors import ArgumentError
 from symtrunc.sequential.rule import Rule
 from symtrunc.simulation import arguments
 from symtrunc.simulation.experiment import Design, Experiment, Plain, branch, carry_out
-from symtrunc.simulation.importance import fitted_mixture
+from symtrunc.simulation.importance import first_mixture, fitted
 from symtrunc.simulation.information import asymptotic_n
 from symtrunc.simulation.lockstep import Stopping
 from symtrunc.simulation.results import Simulation, Sweep
@@ -101,5 +101,6 @@ def _experiment(
             raise ArgumentError(
                 "Importance sampling needs the law's density: give the parameters, not a sampler."
             )
-        design, typical_n = fitted_mixture(rule, plain.law, stopping, typical_n, Source(branch(seed, 1)))
+        design = mixture = fitted(rule, first_mixture(rule, plain.law, typical_n), stopping, Source(branch(seed, 1)))
+        typical_n = mixture.mean_n
     return Experiment(design, runs, typical_n, branch(seed, 2))

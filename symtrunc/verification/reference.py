@@ -29,6 +29,7 @@ Bound = tuple[Relation, tuple[float, ...]]
 
 NOWHERE = Summit(-math.inf, 0, (), is_settled=True)
 _CLOUD_SIZE = 10  # for each parameter
+_MOVED_FOR_A_CLIMB = 5
 _TOO_NOISY = 1e-7
 _LARGEST_DATUM = 1e20
 _height = attrgetter("value")
@@ -155,6 +156,8 @@ class Sets:
                 fixed = [(r, row) for r in piece if not r.slack.has(*declaration.parameters)]
                 if not self.region(fixed, declaration.precise).violated([0] * len(declaration.parameters)):
                     union.append(tuple((r, row) for r in piece if (r, row) not in fixed))
+            if len(union) > 1:  # |x| >= θ has an arm that no θ > 0 takes, and such arms would multiply
+                union = [piece for piece in union if self._is_open_to(piece, probes)] or union
             unions.append(union)
         found: list[tuple[Bound, ...]] = [()]
         for union in unions:
@@ -162,6 +165,11 @@ class Sets:
             if len(found) > 1:
                 found = list(dict.fromkeys(self._tightest(piece, probes) for piece in found))
         return [self._tightest(piece, probes) for piece in found]
+
+    def _is_open_to(self, piece: Sequence[Bound], probes: Sequence[Point]) -> bool:
+        """Whether some parameter in the prior's support is found to meet these bounds."""
+        both = ((*((r, ()) for r in own), *piece) for own in self.pieces[0])
+        return any(any(map(self.region(each, self.declaration.quick).enter, probes)) for each in both)
 
     def _tightest(self, piece: Sequence[Bound], probes: Sequence[Point]) -> tuple[Bound, ...]:
         """Of the observations at which a relation is taken, those that leave it least slack somewhere."""
@@ -251,8 +259,7 @@ class Search:
         known = [summit.point for summit in self._found.values() if summit.point and summit.value < math.inf]
         for arithmetic in (self._declaration.quick, self._declaration.precise):
             region, objective = self._sets.region(piece, arithmetic), self._likelihood(arithmetic)
-            members = (region.enter([arithmetic.number(v) for v in point]) for point in (*known, *cloud))
-            distinct = dict.fromkeys(tuple(member) for member in members if member is not None)
+            distinct = region.members([*known, *cloud], _MOVED_FOR_A_CLIMB * climbs)
             if not distinct:
                 return NOWHERE
             scored = [(*objective(member), member) for member in distinct]

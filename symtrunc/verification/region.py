@@ -138,6 +138,19 @@ class Region:
             return value
         return self.arithmetic.number(round(float(value)))
 
+    def members(self, points: Sequence[Point], most_moved: int) -> list[Point]:
+        """Those of the points that are members, and members near the first few of the others."""
+        found: dict[Point, None] = {}
+        for given in points:
+            point = [self.arithmetic.number(value) for value in given]
+            if not self.whole and not self.violated(point):
+                found[tuple(point)] = None
+            elif most_moved > 0 or len(found) < 2:
+                most_moved -= 1
+                if (member := self.enter(point)) is not None:
+                    found[tuple(member)] = None
+        return list(found)
+
     def enter(self, point: Point) -> Point | None:
         """A member near the point, if one is found."""
         relaxed = self.enter_holding(point, ())

@@ -50,3 +50,5 @@ def test_refusals():
         risk_boundary(posterior, 1e-3, [1])
     with pytest.raises(ArgumentError, match="between 0 and 1"):
         risk_boundary(posterior, 1, [2])
+    with pytest.raises(ArgumentError, match="Posterior is needed"):
+        risk_boundary(problem_of("poisson"), 0.1, [2])

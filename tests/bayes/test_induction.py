@@ -60,6 +60,40 @@ def test_a_maximum_against_every_stopping_rule():
     assert region.risk == pytest.approx(least_risk_of_all_trees((1, 2, 3), joint, 0.01, 3), rel=1e-12)
 
 
+def test_a_heavy_tail_against_a_sum():
+    """Under a flat prior a geometric x has probability 1/((x + 1)(x + 2)), and leaves q a beta law."""
+    x = np.arange(500)
+    law, c = stats.beta(x + 1, 2), 0.01
+    loss = (np.minimum(law.cdf(0.3), law.sf(0.7)) / ((x + 1) * (x + 2))).sum()
+    family = st.Family(
+        "x", parameters="q", density="q**x", support="x >= 0", parameter_space="0 < q < 1", integers="x"
+    )
+    region = bayes_region(Posterior(st.Problem(family, "q <= 0.3", "q >= 0.7")), c, horizon=1)
+    assert (region.exact, region.risk) == (True, pytest.approx(c + loss, rel=1e-9))
+
+
+def test_two_coordinates_with_one_statistic_are_the_law_of_their_sum():
+    coin = {"parameters": "p", "parameter_space": "0 < p < 1"}
+    pair = st.Family(
+        "x y", density="(p/(1 - p))**(x + y)", support="0 <= x <= 1 and 0 <= y <= 1", integers="x y", **coin
+    )
+    total = st.Family(
+        "x", density="binomial(2, x)*(p/(1 - p))**x", support="0 <= x <= 2", integers="x", **coin
+    )
+    first, second = (
+        bayes_region(Posterior(st.Problem(f, "p <= 0.3", "p >= 0.7")), 0.02, horizon=3) for f in (pair, total)
+    )
+    assert first.risk == pytest.approx(second.risk, rel=1e-9)
+
+
+def test_a_long_run_of_whole_numbers_goes_on_a_grid():
+    N, c = np.arange(1, 20_001), 0.01
+    problem = st.Problem(st.Family.named("discrete-uniform"), "N <= 8000", "N >= 12000", "N <= 20000")
+    wrong = [np.cumsum((inside / N / len(N))[::-1]) for inside in (N <= 8000, N >= 12000)]
+    region = bayes_region(Posterior(problem), c, horizon=1)
+    assert (region.exact, region.risk) == (False, pytest.approx(c + np.minimum(*wrong).sum(), rel=1e-3))
+
+
 def test_the_grid_for_a_mean_against_an_integral():
     c, marginal = 0.01, stats.norm(scale=math.sqrt(2))
     loss = integrate.quad(lambda x: 2 * marginal.pdf(x) * stats.norm.cdf(-0.5, x / 2, math.sqrt(0.5)), 0, 20)[
@@ -141,6 +175,12 @@ def test_the_plot_has_a_bar_for_each_stage_that_goes_on():
     region = region_of("bernoulli", 1e-2)
     bars = region.plot(ax=Figure().subplots()).containers[-1]
     assert len(bars) == sum(not stage.stops.all() for stage in region.stages[1:])
+
+
+def test_the_table_ends_where_the_test_always_stops():
+    region = region_of("bernoulli", 1e-2)
+    assert repr(region).splitlines()[-1].split()[:2] == [str(region.longest), "-"]
+    assert f"risk {region.risk:.6g}" in region._repr_html_()
 
 
 def test_refusals():

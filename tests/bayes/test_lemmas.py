@@ -37,6 +37,17 @@ def test_the_fixed_sample_keeps_to_its_bound(d, alpha, c, loss):
     assert loss * plan.vote.error + c * plan.vote.size <= plan.risk_bound
 
 
+def test_a_test_that_never_errs_needs_no_long_vote():
+    assert MajorityVote(3, 0, 1).error == 0
+    assert fixed_sample(3, 0, 1e-6).risk_bound < 1e-4
+
+
+def test_the_results_show_their_numbers():
+    assert repr(MajorityVote(2, 0.25, 2)).split()[-4:] == ["6", "0.25", "0.15625", "0.75"]
+    plan = fixed_sample(5, 0.25, 1e-3)
+    assert f"<td>{plan.N}</td>" in plan._repr_html_()
+
+
 def test_the_risk_is_of_order_c_log_c():
     plan = fixed_sample(5, 0.25, 1e-200)
     assert pytest.approx(0.75 ** (1 / 10)) == plan.B

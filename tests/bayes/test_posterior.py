@@ -147,6 +147,47 @@ def test_a_narrow_term_of_a_mixture_and_a_kink_are_both_seen():
     assert got == close((mass(-30, -1) / mass(-30, 30), mass(0, 30) / mass(-30, 30)))
 
 
+@pytest.mark.parametrize(
+    ("mean", "space", "s", "share"),
+    [("(a - 50)**2", "a > -9", 2.3, 1 / 2), ("sin(a - 49.5)", "49.5 <= a <= 63.5", 0.5, 3 / 5)],
+)
+def test_every_peak_is_found(mean, space, s, share):
+    family = st.Family("x", parameters="a", density=f"exp(-(x - {mean})**2/2)", parameter_space=space)
+    edge = 50 if share == 1 / 2 else 57
+    problem = st.Problem(family, f"a <= {edge}", f"a >= {edge}")
+    assert st.posterior_risk(problem, [s] * 3000) == close((share, 1 - share))
+
+
+def test_a_log_statistic_keeps_its_digits_far_from_zero():
+    density = "exp(-(log(x) - mu)**2/(2*sigma**2))/x"
+    family = st.Family(
+        "x", parameters="mu sigma", density=density, support="x > 0", parameter_space="sigma > 0"
+    )
+    data = np.random.default_rng(0).normal(1e6, 100, 3000)
+    law = stats.invgamma(2999 / 2, scale=1500 * np.log1p((data - 1e6) / 1e6).var())
+    got = st.posterior_risk(st.Problem(family, "sigma <= 98e-6", "sigma >= 102e-6"), data, "1/sigma")
+    assert got == close((law.cdf(98e-6**2), law.sf(102e-6**2)))
+
+
+def test_a_real_end_point_of_whole_data():
+    family = st.Family("x", parameters="t", support="1 <= x <= t", parameter_space="t >= 1", integers="x")
+    got = st.posterior_risk(st.Problem(family, "t <= 9.5", "t >= 12"), [7, 1, 2, 3])
+    total = special.zeta(4, 7)
+    assert got == close((1 - (special.zeta(4, 10) + 9.0**-4 / 2) / total, special.zeta(4, 12) / total))
+
+
+def test_a_prior_with_its_mass_nearer_to_an_end_than_floats_reach():
+    law = stats.beta(3.01, 0.01)
+    got = st.posterior_risk(problem_of("bernoulli"), [1] * 3, "p**(-0.99)*(1 - p)**(-0.99)")
+    assert got == close((law.cdf(P0), law.sf(P1)))
+
+
+def test_a_formula_shows_as_text_and_as_latex():
+    formula = posterior_risk_formula(problem_of("uniform-endpoint"), "1/theta")
+    assert f"R1 = {formula.risks[1]}" in repr(formula)
+    assert sp.latex(formula.risks[1]) in formula._repr_latex_()
+
+
 def test_a_normaliser_that_needs_quadrature():
     def mass(lower, upper):
         def density(theta):

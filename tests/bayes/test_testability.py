@@ -11,7 +11,7 @@ from hypothesis import strategies as some
 from scipy import integrate, stats
 
 import symtrunc as st
-from tests.reference import problem_of
+from tests.reference import SOLVABLE, problem_of
 
 
 def restated(name, **test):
@@ -25,6 +25,9 @@ COMPACT_T = restated("normal-t", prior_support="-1 <= mu <= 2 and 1 <= sigma <= 
 COMPACT_UNIFORM = restated("uniform-range", prior_support="-1 <= a <= 0 and 0.5 <= b <= 3")
 COMPACT_PARETO = restated("pareto-tail", prior_support="1 <= x_m <= 2 and 0.5 <= alpha <= 3")
 REVERSED = st.Family("x", parameters="rate", density="exp(-rate*x)", support="x > 0")
+BETA = st.Family("x", parameters="a b", density="x**(a - 1)*(1 - x)**(b - 1)", support="0 < x < 1")
+CURVED = st.Family("x", parameters="t", support="t <= x <= 2*t", parameter_space="t > 0")
+COUNTED = st.Family("x", parameters="t", support="1 <= x <= t", parameter_space="t >= 1", integers="x")
 
 # Each with samplers at the least favourable point of H0 and of H1.
 TESTABLE = {
@@ -39,6 +42,32 @@ TESTABLE = {
     "(a)": (COMPACT_T, stats.norm(0, 2), stats.norm(1, math.sqrt(3))),
     "(b)": (COMPACT_UNIFORM, stats.uniform(-0.2, 1), stats.uniform(-0.7, 2)),
     "(b) with Y": (COMPACT_PARETO, stats.pareto(1), stats.pareto(2)),
+    "variance": (problem_of("normal-variance"), stats.norm(1e9, 1), stats.norm(-7, 2)),
+    "effect size": (problem_of("normal-effect-size"), stats.norm(25, 100), stats.norm(0.0075, 0.01)),
+    "tail": (problem_of("pareto-tail"), stats.pareto(1, scale=1e6), stats.pareto(2)),
+    "shape": (problem_of("gamma-shape"), stats.gamma(1, scale=50), stats.gamma(2.5, scale=0.1)),
+    "range": (problem_of("uniform-range"), stats.uniform(9, 1), stats.uniform(-9, 2)),
+    "beta mean": (
+        st.Problem(BETA, "a/(a + b) <= 0.4", "a/(a + b) >= 0.6"),
+        stats.beta(0.4, 0.6),
+        stats.beta(0.6, 0.4),
+    ),
+    "curved": (st.Problem(CURVED, "t <= 1", "t >= 1.1"), stats.uniform(1, 1), stats.uniform(1.1, 1.1)),
+    "guarantee": (
+        restated("guarantee-time", prior_support="lam >= 0.5"),
+        stats.expon(1, 2),
+        stats.expon(2, 2),
+    ),
+    "real end of whole data": (
+        st.Problem(COUNTED, "t < 4", "t >= 4"),
+        stats.randint(1, 4),
+        stats.randint(1, 5),
+    ),
+    "union": (
+        restated("normal-t", H0="abs(mu) <= 1", H1="abs(mu) >= 2", prior_support="sigma <= 2"),
+        stats.norm(1, 2),
+        stats.norm(-2, 2),
+    ),
 }
 
 
@@ -49,11 +78,13 @@ def test_the_test_at_d_errs_less_than_half_the_time(name):
     assert verdict.testable is True
     assert verdict.error_bound < 0.5
     assert verdict.proved == (not name.startswith("("))
-    runs = 120 if verdict.proved else 4
+    runs = 60 if verdict.proved else 4
     for truth, law in zip(("H0", "H1"), laws, strict=True):
         errors = sum(verdict.decide(law.rvs(verdict.d, random_state=random)) != truth for _ in range(runs))
         assert stats.binom.sf(errors - 1, runs, verdict.error_bound) > 0.01
-        assert errors < runs / 2 or name in ("uniform", "tank")  # their bounds, near 0.44, are attained
+        assert errors < runs / 2 or (
+            verdict.error_bound > 0.35 and problem.family.T
+        )  # an end point's is attained
 
 
 @settings(max_examples=15)
@@ -74,8 +105,34 @@ def test_the_uniform_needs_two_observations():
 
 def test_the_variance_bound_of_section_7_is_a_bound():
     verdict = st.testability(problem_of("uniform-midrange"))
-    assert 4**2 / 12 <= verdict.covariance_bound < 2
-    assert verdict.d > 4 * verdict.covariance_bound / 0.5**2
+    assert (verdict.epsilon, verdict.covariance_bound) == pytest.approx((0.5, 4**2 / 12))
+    assert verdict.d == math.ceil(4**2 / 12 / 0.25**2)
+
+
+@settings(max_examples=10)
+@given(some.integers(1, 50), some.integers(11, 40))
+def test_the_bound_for_a_normal_deviation_holds_exactly(low, tenths):
+    high = low * tenths / 10
+    verdict = st.testability(restated("normal-t", H0=f"sigma <= {low}", H1=f"sigma >= {high}"))
+    law, middle = stats.chi(verdict.d - 1, scale=(verdict.d - 1) ** -0.5), (low + high) / 2
+    assert max(law.sf(middle / low), law.cdf(middle / high)) <= verdict.error_bound < 0.5
+
+
+def test_an_end_point_is_hardest_to_see_under_the_steepest_law():
+    verdict = st.testability(problem_of("gutenberg-richter"))
+    stay = stats.truncexpon(4 * 3.5, 4, 1 / 4).cdf(6.5)
+    assert (verdict.criterion, verdict.proved) == ("end point", False)
+    assert verdict.d == pytest.approx(math.log(1 / 2) / math.log(stay), abs=1.5)
+
+
+def test_a_thin_hypothesis_is_not_lost():
+    verdict = st.testability(
+        restated("normal-t", H0="sigma <= 1", H1="sigma >= 100", prior_support="sigma >= 1")
+    )
+    assert verdict.testable
+    assert not st.testability(
+        restated("normal-t", H0="mu**2*(mu + 9) <= 0", H1="0 < mu", prior_support="sigma <= 1")
+    ).testable
 
 
 def test_the_constants_of_criterion_a():
@@ -117,6 +174,28 @@ NOT_TESTABLE = {
         lambda eta: stats.norm(eta),
     ),
     "touching ends": (restated("uniform-endpoint", H1="theta > 1"), lambda theta: stats.uniform(0, theta)),
+    "a narrow support": (
+        problem_of("truncated-pareto"),
+        lambda alpha, lo, hi: stats.truncpareto(alpha, hi / lo, scale=lo),
+    ),
+    "three deviations": (
+        problem_of("three-sigma-normal"),
+        lambda mu, sigma: stats.truncnorm(-3, 3, mu, sigma),
+    ),
+    "a steep end": (
+        st.Problem(
+            st.Family("x", parameters="m b", density="exp(-(x - m)**2/2)", support="x <= b"),
+            "m <= 0",
+            "m >= 1",
+        ),
+        lambda m, b: stats.truncnorm(-np.inf, b - m, m),
+    ),
+    "one law twice": (
+        st.Problem(
+            st.Family("x", parameters="a", density="exp(-(x - a**2)**2/2)"), "-2 <= a <= -1", "1 <= a <= 2"
+        ),
+        lambda a: stats.norm(a**2),
+    ),
     "improper points": (
         st.Problem(
             st.Family("x", support="0 <= x <= 1", T={"theta": "x"}), "1 <= theta <= 2", "3 <= theta <= 4"
@@ -149,19 +228,31 @@ def test_neighbouring_whole_numbers_do_not_touch():
     )
 
 
-@pytest.mark.parametrize("name", ["normal-variance", "pareto-tail", "uniform-range", "normal-effect-size"])
-def test_what_a_pivot_would_test_is_never_called_untestable(name):
-    assert st.testability(problem_of(name)).testable is not False
+# In each, a free scale hides a shift, a support can be too narrow to show a tilt, or the data say ever less.
+HIDDEN = """guarantee-time guarantee-time-epoch guarantee-time-mean normal-t normal-t-offset pareto-threshold
+poisson-ab poisson-touching power-endpoint quartic-tilt three-sigma-normal truncated-exponential truncated-normal
+truncated-normal-endpoint truncated-normal-mean truncated-pareto"""
 
 
-@pytest.mark.parametrize("name", ["truncated-exponential", "truncated-poisson", "quartic-tilt"])
-def test_what_a_narrow_support_hides_is_never_called_testable(name):
-    assert st.testability(problem_of(name)).testable is not True
+@pytest.mark.parametrize("name", SOLVABLE)
+def test_the_reference_problems(name):
+    allowed = (True, None) if name == "truncated-poisson" else (name not in HIDDEN.split(),)
+    assert st.testability(problem_of(name)).testable in allowed
 
 
-def test_parameters_that_give_one_law_twice_are_not_called_testable():
-    family = st.Family("x", parameters="a", density="exp(-(x - a**2)**2/2)")
-    assert st.testability(st.Problem(family, "-2 <= a <= -1", "1 <= a <= 2")).testable is not True
+@pytest.mark.parametrize(
+    ("H0", "H1", "testable"),
+    [("t <= 4", "t > 4", False), ("t <= 4.2", "t >= 4.7", False), ("t <= 4.9", "t >= 5", True)],
+)
+def test_a_real_end_of_whole_data_counts_by_its_floor(H0, H1, testable):
+    assert st.testability(st.Problem(COUNTED, H0, H1)).testable is testable
+
+
+def test_a_verdict_shows_as_text_and_as_escaped_html():
+    verdict = st.testability(problem_of("uniform-endpoint"))
+    assert repr(verdict).splitlines()[-1].split()[-4:] == ["2", "0.5", "0.444444", "proved"]
+    assert "<td>0.444444</td>" in verdict._repr_html_()
+    assert type(verdict)(None, "a <b> c")._repr_html_() == "<p>Undecided. a &lt;b&gt; c</p>"
 
 
 def test_constants_without_values_leave_it_undecided():

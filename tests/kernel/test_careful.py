@@ -51,6 +51,8 @@ def test_a_function_keeps_the_digits_that_a_double_rounds_away(function, low, hi
         (sp.log(sp.exp(x) + 1), 1000.0, 1000.0),
         (sp.log(x + 1) - sp.log(x), 1e100, 1e-100),
         (XLogY(x, x), 0.0, 0.0),
+        ((x + 1) * sp.log(x + 1) - XLogY(x, x), 1e100, 1 + math.log(1e100)),
+        ((x + 1) * sp.log(x + 1) - XLogY(x, x), 0.0, 0.0),
         (sp.floor(x / sp.Rational(1, 3)), 1.0, 3.0),
     ],
     ids=str,

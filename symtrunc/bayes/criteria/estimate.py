@@ -138,7 +138,7 @@ def by_estimate(canonical: Canonical, pair: Pair) -> Testability | None:
     setting, family = canonical.setting, canonical.setting.family
     for symbol, moments, offset, weights in islice(_candidates(canonical, pair), _MAX_TRIES):
         target, error = _target(offset, weights), _squared_error(moments, weights)
-        order = sorted(family.parameters, key=lambda each: each == symbol)  # noqa: B023
+        order = sorted(family.parameters, key=lambda each: each == symbol)
         try:
             found = [_extremes(target, error, charts(piece, order)) for piece in pair]
         except UnavailableError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import product
 
 import sympy as sp
@@ -69,11 +70,28 @@ def zero(expr: Expr, facts: Facts) -> Boolean:
     return sp.Or(*(sp.Eq(*_sides(-root if root.could_extract_minus_sign() else root)) for root in roots))
 
 
-def exponential(expr: Expr) -> Expr:
-    """exp(expr), with the multiples of each log written as a power."""
+def cases(facts: Facts, *arms: tuple[Boolean, Callable[[Facts], Expr]]) -> Expr:
+    """A Piecewise of the arms that the facts allow, each given what is then known. Some arm must apply."""
+    possible = []
+    for condition, formula in arms:
+        if condition != sp.false and not facts.refutes(condition):
+            possible.append((formula(facts.given(condition)), condition))
+            if facts.implies(condition):
+                break
+            facts = facts.given(negated(condition))
+    return sp.Piecewise(*possible[:-1], (possible[-1][0], True)) if possible else sp.nan
+
+
+def exponential(expr: Expr, *, gammas: bool = False) -> Expr:
+    """exp(expr), with the multiples of each log, and if asked of each loggamma, written as a power."""
     powers: dict[Expr, Expr] = {}
+    if gammas:
+        expr = expr.replace(sp.loggamma, lambda z: sp.log(sp.gamma(z)))
     for term in sp.Add.make_args(sp.expand_mul(expr, deep=False)):
         logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
+        if isinstance(term, sp.Piecewise):
+            term = sp.log(sp.Piecewise(*((exponential(value), where) for value, where in term.args)))
+            logs = [term] if isinstance(term, sp.log) else []
         base, power = (logs[0].args[0], term / logs[0]) if len(logs) == 1 else (sp.E, term)
         powers[base] = powers.get(base, 0) + power
     return sp.Mul(*(base**power for base, power in powers.items()))

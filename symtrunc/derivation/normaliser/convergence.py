@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -15,16 +14,17 @@ from symtrunc.derivation.normaliser.growth import (
     LOG_LOG,
     UNIT,
     Growth,
-    LeadMayVanishError,
     Series,
+    SignNeededError,
     UnknownGrowthError,
     VanishesError,
 )
+from symtrunc.derivation.normaliser.named import closed_form
 from symtrunc.derivation.normaliser.region import Range, is_solvable, ranges
 from symtrunc.derivation.normaliser.terms import Terms, line, varying
 from symtrunc.symbolic.facts import Facts, negated
 
-_T = sp.Dummy("t", positive=True)
+_MOST_SIGNS = 3  # of coefficients, on which one end's analysis may branch
 
 
 def convergence(terms: Terms, x: Symbol, span: Range, whole: bool, facts: Facts) -> tuple[Boolean, bool]:
@@ -32,7 +32,7 @@ def convergence(terms: Terms, x: Symbol, span: Range, whole: bool, facts: Facts)
     conditions, settled = [], True
     for point, side, reached in _ends(terms, x, span, whole, facts):
         try:
-            growth = Growth(_T, facts.given(reached), {})
+            growth = Growth(facts.given(reached))
             conditions.append(negated(reached) | growth.known(_converges_at(terms, x, point, side, growth)))
         except UnknownGrowthError:
             settled = False
@@ -55,6 +55,8 @@ def singular_points(terms: Terms, x: Symbol, span: Range) -> list[Expr]:
 def _zeros(expr: Expr, x: Symbol, suspects: list[Expr]) -> list[Expr]:
     if x not in expr.free_symbols:
         return []
+    if isinstance(expr, sp.Abs):
+        return _zeros(expr.args[0], x, suspects)
     if (parts := line(expr, x)) is not None:
         return [sp.expand_mul(-parts[1] / parts[0])]
     if isinstance(expr, sp.sin | sp.cos) and (parts := line(expr.args[0], x)) is not None:
@@ -85,28 +87,26 @@ def _ends(
 
 
 def _converges_at(terms: Terms, x: Symbol, point: Expr, side: int, growth: Growth) -> Boolean:
-    path = -side * _T if point.is_infinite else point + side / _T
     # Against the measure d(log log t), the total is finite just where the exponent tends to -oo.
     parts = [Series(((LOG, sp.Integer(1 if point.is_infinite else -1)), (LOG_LOG, sp.S.One)))]
     try:
         for key in sp.ordered(varying(terms)):
-            parts.append(growth.multiply(growth.expand(key.subs(x, path)), Series(((UNIT, terms[key]),))))
-    except LeadMayVanishError as doubt:
-        (lead,) = doubt.args
-        flat = zero(lead, growth.facts)
-        return sp.Or(
-            *(
-                case
-                & _converges_at(
-                    terms, x, point, side, replace(growth, vanishes={**growth.vanishes, lead: gone})
-                )
-                for case, gone in ((flat, True), (negated(flat), False))
-                if not growth.facts.refutes(case)
-            )
-        )
+            series = growth.near(closed_form(key, growth.facts), x, point, side)  # an inner total, by name
+            parts.append(growth.multiply(series, Series(((UNIT, terms[key]),))))
+        return _tends_down(growth.add(parts), growth)
+    except SignNeededError as doubt:
+        if len(growth.signs) == _MOST_SIGNS:
+            raise UnknownGrowthError(terms) from None
+        (value,), facts = doubt.args, growth.facts
+        cases = {1: positive(value, facts), 0: zero(value, facts), -1: positive(-value, facts)}
+        options = [
+            case & _converges_at(terms, x, point, side, Growth(facts.given(case), {**growth.signs, value: k}))
+            for k, case in cases.items()
+            if not facts.refutes(case)
+        ]
+        return sp.Or(*options)
     except VanishesError:
         return sp.false
-    return _tends_down(growth.add(parts), growth)
 
 
 def _tends_down(series: Series, growth: Growth) -> Boolean:

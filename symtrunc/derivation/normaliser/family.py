@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ from symtrunc.derivation.normaliser.named import closed_form
 from symtrunc.derivation.normaliser.terms import log_of
 from symtrunc.derivation.normaliser.total import Total, find_total
 from symtrunc.errors import ConvergenceError, DeclarationError, UnavailableError
+from symtrunc.model.displayed import Displayed
 from symtrunc.symbolic.facts import Facts, slack_of
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Normaliser:
+class Normaliser(Displayed):
     """b, the log of the total of base_density·exp(η·Y) where T ≤ θ, and the `domain` on which it is finite.
 
     `working` is b in elementary functions, loggamma, and `LogIntegral` and `LogSum` nodes. Both hold where
@@ -38,6 +39,7 @@ class Normaliser:
     assume: Boolean
     provisos: Boolean
     exact: bool
+    family: Family = field(repr=False)
 
     @cached_property
     def b(self) -> Expr:
@@ -45,7 +47,14 @@ class Normaliser:
         known = sp.Tuple(self.domain, self.assume, self.provisos)
         real = _real_twins(self.working.free_symbols | known.free_symbols)
         named = closed_form(self.working.xreplace(real), Facts(*known.xreplace(real)))
-        return named.xreplace({twin: symbol for symbol, twin in real.items()})
+        return named.replace(sp.Add, _shorter).xreplace({twin: symbol for symbol, twin in real.items()})
+
+
+def _shorter(*terms: Expr) -> Expr:
+    """The derivation completes squares to show signs, but x² + x + 1 reads better multiplied out."""
+    total = sp.Add(*terms)
+    quadratic = len(total.free_symbols) == 1 and total.is_polynomial() and sp.total_degree(total) == 2
+    return min(total, sp.expand(total), key=sp.count_ops) if quadratic else total
 
 
 def _real_twins(symbols: set[Symbol]) -> dict[Symbol, Symbol]:
@@ -71,7 +80,12 @@ def normaliser(
     total, domain, provisos = _normalise(family.with_real_symbols(), assume.xreplace(real), given)
     own = {twin: symbol for symbol, twin in real.items()}
     return Normaliser(
-        total.working.xreplace(own), domain.xreplace(own), assume, provisos.xreplace(own), total.settled
+        total.working.xreplace(own),
+        domain.xreplace(own),
+        assume,
+        provisos.xreplace(own),
+        total.settled,
+        family,
     )
 
 

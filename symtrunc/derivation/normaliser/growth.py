@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cmp_to_key, reduce
 
 import sympy as sp
@@ -25,6 +25,7 @@ _T = _scale(0, 0, 1, 0, 0)
 _LOGS = (_scale(0, 0, 2, 0, 0), _T, LOG, LOG_LOG)
 """The log of each factor of a scale but the last."""
 _ORDER = 3
+_TIME = sp.Dummy("t", positive=True)
 _UNKNOWN = sp.Dummy(positive=True)
 """A constant factor of which only the sign is known."""
 
@@ -37,8 +38,8 @@ class VanishesError(Exception):
     """A log or a power is taken of something that is identically 0."""
 
 
-class LeadMayVanishError(Exception):
-    """The growth depends on whether a coefficient, the argument, is 0."""
+class SignNeededError(UnknownGrowthError):
+    """The growth depends on the sign of a coefficient, which is the argument."""
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,20 @@ def _constant(value: Expr) -> Series:
 
 @dataclass(frozen=True)
 class Growth:
-    """Expands expressions in `t`. `vanishes` says of some coefficients whether they are 0."""
+    """Expands expressions. `signs` has those of some coefficients, beyond the facts."""
 
-    t: Symbol
     facts: Facts
-    vanishes: Mapping[Expr, bool]
+    signs: Mapping[Expr, int] = field(default_factory=dict)
+
+    def near(self, expr: Expr, x: Symbol, point: Expr, side: int) -> Series:
+        """`expr` as x tends to `point`: from above if `side` is 1, and from below if it is -1."""
+        return self.expand(expr.subs(x, -side * _TIME if point.is_infinite else point + side / _TIME))
+
+    def limit(self, series: Series) -> Expr:
+        large, value, _ = self._parts(series)
+        if not large and series.error == UNIT:
+            raise UnknownGrowthError(series)
+        return self._lead_sign(series) * sp.oo if large else self.known(value)
 
     def compare(self, first: Scale, second: Scale) -> int:
         for a, b in zip(first, second, strict=True):
@@ -72,10 +82,25 @@ class Growth:
         return 0
 
     def _sign(self, value: Expr) -> int:
-        sign = (1 if value > 0 else -1) if value.is_Rational else self.facts.sign(value)
+        if value.is_Rational:
+            return int(sp.sign(value))
+        sign = self.signs[value] if value in self.signs else self.facts.sign(value)
         if sign is None:
-            raise UnknownGrowthError(value)
+            raise SignNeededError(self.known(value))
         return sign
+
+    def _lead_sign(self, series: Series) -> int:
+        """The sign that the series has in the end."""
+        sign = next((sign for _, value in series.terms if (sign := self._sign(value))), 0)
+        if not sign and series.error:
+            raise UnknownGrowthError(series)
+        return sign
+
+    def _holds(self, condition: Boolean) -> bool:
+        """Whether a condition holds in the end."""
+        if condition.is_Relational:
+            return bool(condition.func(self._lead_sign(self.expand(condition.lhs - condition.rhs)), 0))
+        return bool(condition.func(*map(self._holds, condition.args)) if condition.args else condition)
 
     def add(self, parts: Iterable[Series]) -> Series:
         totals: dict[Scale, Expr] = {}
@@ -93,11 +118,11 @@ class Growth:
         return Series(tuple((scale, values[scale]) for scale in scales), error)
 
     @staticmethod
-    def known(condition: Boolean) -> Boolean:
-        """A condition on coefficients, unless it turns on the size of one that the rules do not give."""
-        if condition.has(_UNKNOWN):
-            raise UnknownGrowthError(condition)
-        return condition
+    def known(result: sp.Basic) -> sp.Basic:
+        """A value or a condition, unless it turns on the size of a factor that the rules do not give."""
+        if result.has(_UNKNOWN):
+            raise UnknownGrowthError(result)
+        return result
 
     def multiply(self, first: Series, second: Series) -> Series:
         parts = [Series(((_times(r, s), a * b),)) for r, a in first.terms for s, b in second.terms]
@@ -108,15 +133,15 @@ class Growth:
         return self.add(parts)
 
     def expand(self, expr: Expr) -> Series:
-        if self.t not in expr.free_symbols:
+        if _TIME not in expr.free_symbols:
             return _constant(expr)
-        if expr == self.t:
+        if expr == _TIME:
             return Series(((_T, sp.S.One),))
         if expr.is_Add:
             return self.add(map(self.expand, expr.args))
         if expr.is_Mul:
             return reduce(self.multiply, map(self.expand, expr.args))
-        if expr.is_Pow and not expr.exp.has(self.t):
+        if expr.is_Pow and not expr.exp.has(_TIME):
             return self._power(self.expand(expr.base), expr.exp)
         if expr.is_Pow:
             return self._exp(self.multiply(self.expand(expr.exp), self._log(self.expand(expr.base))))
@@ -126,7 +151,9 @@ class Growth:
             return self.expand(sp.sin(expr.args[0]) * sp.Pow(sp.cos(expr.args[0]), -1))
         if isinstance(expr, sp.asinh | sp.atanh):
             return self.expand(expr.rewrite(sp.log))
-        if not expr.is_Function or expr.is_Piecewise or any(a.has(self.t) for a in expr.args[:-1]):
+        if expr.is_Piecewise:
+            return self.expand(next(value for value, condition in expr.args if self._holds(condition)))
+        if not expr.is_Function or any(a.has(_TIME) for a in expr.args[:-1]):
             raise UnknownGrowthError(expr)
         inner = self.expand(expr.args[-1])
         if isinstance(expr, sp.log):
@@ -136,19 +163,16 @@ class Growth:
         if isinstance(expr, sp.floor | sp.ceiling):
             return self.add([inner, Series((), UNIT)])
         if isinstance(expr, sp.Abs):
-            return (
-                self.multiply(inner, _constant(sp.Integer(self._sign(inner.terms[0][1]))))
-                if inner.terms
-                else inner
-            )
+            sign = self._lead_sign(inner) if inner.terms else 1
+            return self.multiply(inner, _constant(sp.Integer(sign)))
         large, value, small = self._parts(inner)
-        return self._at_infinity(expr, self._sign(large[0][1])) if large else self._near(expr, value, small)
+        return self._at_infinity(expr, self._lead_sign(inner)) if large else self._at(expr, value, small)
 
     def _parts(self, series: Series) -> tuple[list[tuple[Scale, Expr]], Expr, Series]:
         """The unbounded terms, the constant, and the rest."""
         if series.error and self.compare(series.error, UNIT) > 0:
             raise UnknownGrowthError(series)
-        large = [term for term in series.terms if self.compare(term[0], UNIT) > 0]
+        large = [(s, v) for s, v in series.terms if self.compare(s, UNIT) > 0 and self.signs.get(v) != 0]
         small = tuple(term for term in series.terms if self.compare(term[0], UNIT) < 0)
         return large, dict(series.terms).get(UNIT, sp.S.Zero), Series(small, series.error)
 
@@ -168,9 +192,7 @@ class Growth:
                 raise UnknownGrowthError(series)
             return series.error, sp.S.One, Series((), UNIT)
         scale, value = series.terms[0]
-        if value not in self.vanishes and value.free_symbols and not self.facts.sign(value):
-            raise LeadMayVanishError(value)
-        if self.vanishes.get(value):
+        if value.free_symbols and not self._sign(value):
             return self._lead(Series(series.terms[1:], series.error))
         inverse = Series(((tuple(-p for p in scale), 1 / value),))
         return scale, value, self.multiply(Series(series.terms[1:], series.error), inverse)
@@ -201,7 +223,7 @@ class Growth:
         rest = self._taylor([1 / sp.factorial(k) for k in range(_ORDER)], small)
         return self.multiply(Series(((scale, sp.exp(value)),)), rest)
 
-    def _near(self, function: Expr, value: Expr, small: Series) -> Series:
+    def _at(self, function: Expr, value: Expr, small: Series) -> Series:
         """A function near a finite point."""
         z = function.args[-1]
         if value == 0 and isinstance(function, sp.loggamma):
@@ -234,6 +256,7 @@ class Growth:
         tails = {
             sp.erf: (sign, -sign * sp.exp(-(z**2)) / z),
             sp.erfc: (1 - sign, sign * sp.exp(-(z**2)) / z),
+            sp.erfi: (0, sign * sp.exp(z**2) / z),
             sp.atan: (sign * sp.pi / 2, -sign / z),
         }
         if function.func not in tails:

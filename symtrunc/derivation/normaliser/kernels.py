@@ -9,10 +9,12 @@ from sympy import Expr, Symbol
 
 from symtrunc.derivation.integrals import LogIntegral
 from symtrunc.derivation.normaliser.bound import kept
+from symtrunc.derivation.normaliser.carriers import weighted
 from symtrunc.derivation.normaliser.conditions import exponential
 from symtrunc.derivation.normaliser.substitution import Integrand
-from symtrunc.derivation.normaliser.terms import ONE, ZERO, joined, line, log_gamma, log_of, varying
+from symtrunc.derivation.normaliser.terms import ONE, ZERO, compact, joined, line, log_gamma, log_of, varying
 from symtrunc.symbolic.factoring import factorise
+from symtrunc.symbolic.facts import Facts
 
 _HALF = sp.S.Half
 
@@ -26,12 +28,13 @@ def log_integral(integrand: Integrand, constants: Set[Symbol]) -> Expr:
             value = _antiderivative(form)
         if value is not None:
             return form.terms[ONE] + value
+        if (value := weighted(form, _whole_kernel)) is not None:
+            return value
         forms.append(form)
         if form.match(form.x) is not None:
             break
     degrees = [_degree(form) for form in forms]
-    best = forms[degrees.index(min(degrees))]
-    best = _rotated(best) or best
+    best = next(filter(None, map(_rotated, forms)), forms[degrees.index(min(degrees))])
     standard = _standardised(best, constants)
     return kept(LogIntegral, best) if standard is None else log_integral(standard, constants)
 
@@ -40,6 +43,10 @@ def tabulated(f: Integrand) -> Expr | None:
     """The log of a complete kernel, without the part of the exponent that is free of the variable."""
     rules = (_flat, _exponential, _gaussian, _gamma, _inverse_gaussian, _beta, _beta_prime)
     return next((value for rule in rules if (value := rule(f)) is not None), None)
+
+
+def _whole_kernel(f: Integrand) -> Expr | None:
+    return None if (value := tabulated(f)) is None else f.terms[ONE] + value
 
 
 def _degree(form: Integrand) -> int:
@@ -116,7 +123,7 @@ def _gaussian(f: Integrand) -> Expr | None:
 def _gamma(f: Integrand) -> Expr | None:
     if (f.lower, f.upper) != (0, sp.oo) or (found := f.match(sp.log(f.x), f.x)) is None:
         return None
-    shape = found[0] + 1
+    shape = compact(found[0] + 1)
     return log_gamma(shape) - shape * log_of(-found[1], f.facts)
 
 
@@ -136,7 +143,7 @@ def _beta(f: Integrand) -> Expr | None:
     if (found := f.match(sp.log(f.x - f.lower), sp.log(f.upper - f.x))) is None:
         return None
     a, b = found[0] + 1, found[1] + 1
-    return _log_beta(a, b, f) + (a + b - 1) * log_of(f.upper - f.lower, f.facts)
+    return log_beta(a, b, f.facts) + (a + b - 1) * log_of(f.upper - f.lower, f.facts)
 
 
 def _beta_prime(f: Integrand) -> Expr | None:
@@ -154,13 +161,14 @@ def _beta_prime(f: Integrand) -> Expr | None:
         return None
     a = f.terms.get(near, ZERO) + 1
     b = -f.terms[far] - a
-    return _log_beta(a, b, f) - b * log_of(gap, f.facts)
+    return log_beta(a, b, f.facts) - b * log_of(gap, f.facts)
 
 
-def _log_beta(a: Expr, b: Expr, f: Integrand) -> Expr:
+def log_beta(a: Expr, b: Expr, facts: Facts) -> Expr:
+    """log B(a, b), free of gamma functions if a or b is a small whole number."""
     for whole, other in (a, b), (b, a):
         if whole.is_Integer and 0 < whole <= 4:
-            return log_gamma(whole) - sp.Add(*(log_of(other + k, f.facts) for k in range(whole)))
+            return log_gamma(whole) - sp.Add(*(log_of(other + k, facts) for k in range(whole)))
     return log_gamma(a) + log_gamma(b) - log_gamma(a + b)
 
 

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
 import sympy as sp
 from sympy import Expr
 
+from symtrunc.derivation.algebra import is_undefined
 from symtrunc.derivation.integrals import LogSum
-from symtrunc.derivation.normaliser.conditions import exponential, positive, zero
-from symtrunc.derivation.normaliser.named_integrals import cases
+from symtrunc.derivation.normaliser.conditions import cases, exponential, positive, zero
 from symtrunc.derivation.normaliser.substitution import Integrand
-from symtrunc.derivation.normaliser.sums import hypergeometric, log_sum, upwards
-from symtrunc.derivation.normaliser.terms import ONE, ZERO, line, varying
+from symtrunc.derivation.normaliser.sums import Hypergeometric, hypergeometric, log_sum, upwards, without_head
+from symtrunc.derivation.normaliser.terms import ONE, ZERO, joined, line, log_gamma, log_of, varying
+from symtrunc.symbolic.factoring import factored
+from symtrunc.symbolic.facts import Facts
 
 
 def named_sum(f: Integrand) -> Expr | None:
@@ -20,7 +26,9 @@ def named_sum(f: Integrand) -> Expr | None:
         return None
     if not (value := log_sum(f, f.exponent.free_symbols)).has(LogSum) and f.match(f.x) is None:
         return value
-    for rule in _geometric, _poisson, _zeta:
+    if (value := without_head(f, 2)) is not None:
+        return value
+    for rule in _geometric, _distribution, _zeta:
         if (value := rule(f)) is not None:
             return f.terms[ONE] + value
     return _hypergeometric(f)
@@ -33,33 +41,77 @@ def _geometric(f: Integrand) -> Expr | None:
     if f.upper.is_infinite:
         return rate * f.lower - sp.log(1 - z)
     count = f.upper - f.lower + 1
+    if f.facts.sign(rate) == 1:
+        return rate * f.upper + sp.log((1 - exponential(-rate * count)) / (1 - exponential(-rate)))
     return cases(
         f.facts,
         (zero(rate, f.facts), lambda _: sp.log(count)),
-        (sp.true, lambda _: rate * f.lower + sp.log((1 - z**count) / (1 - z))),
+        (sp.true, lambda _: rate * f.lower + sp.log((1 - z**count) / factored(1 - z))),
     )
 
 
-def _poisson(f: Integrand) -> Expr | None:
-    if (found := f.match(f.x, sp.loggamma(f.x + 1))) is None or found[1] != -1:
+def _distribution(f: Integrand) -> Expr | None:
+    """Part of an exponential or a binomial series, by the incomplete gamma or beta function."""
+    factorials = [key.args[0] for key in sp.ordered(f.terms) if isinstance(key, sp.loggamma)]
+    for origin in f.lower, *(f.x + 1 - z for z in factorials):
+        if origin.has(f.x) or not f.facts.nonnegative(first := sp.expand(f.lower - origin)):
+            continue
+        series = hypergeometric(replace(f, lower=origin, exponent=joined(f.terms)))
+        if (
+            series
+            and not series.bottoms
+            and not is_undefined(series.first)
+            and (law := _law(series, f.facts))
+        ):
+            return series.first - f.terms[ONE] + law.between(first, sp.expand(f.upper + 1 - origin), f.facts)
+    return None
+
+
+@dataclass(frozen=True)
+class _Law:
+    """A complete series: its log, its mean index, the number of its terms, and the shares of its tails."""
+
+    log_total: Expr
+    mean: Expr
+    count: Expr
+    before: Callable[[Expr], Expr]
+    onwards: Callable[[Expr], Expr]
+
+    def between(self, first: Expr, beyond: Expr, facts: Facts) -> Expr:
+        """The log of the sum of the terms from `first` up to, but without, `beyond`."""
+        whole = zero(first, facts)
+        endless = (
+            sp.sympify(beyond.is_infinite) if self.count.is_infinite else zero(self.count - beyond, facts)
+        )
+        late = positive(first - self.mean, facts)
+        return self.log_total + cases(
+            facts,
+            (whole & endless, lambda _: ZERO),
+            (whole, lambda _: sp.log(self.before(beyond))),
+            (endless, lambda _: sp.log(self.onwards(first))),
+            (late, lambda _: sp.log(self.onwards(first) - self.onwards(beyond))),
+            (sp.true, lambda _: sp.log(self.before(beyond) - self.before(first))),
+        )
+
+
+def _law(series: Hypergeometric, facts: Facts) -> _Law | None:
+    z = exponential(series.rate)
+
+    def beta(a: Expr, b: Expr, end: Expr) -> Expr:
+        return sp.betainc_regularized(a, b, 0, factored(end))
+
+    if not series.tops and series.sign == 1:
+        upper, lower = (partial(kind, evaluate=False) for kind in (sp.uppergamma, sp.lowergamma))
+        return _Law(z, z, sp.oo, lambda k: upper(k, z) / sp.gamma(k), lambda k: lower(k, z) / sp.gamma(k))
+    if len(series.tops) != 1 or facts.sign(rest := 1 - series.sign * z) != 1:
         return None
-    z, lower, beyond = exponential(found[0]), f.lower, f.upper + 1
-
-    def share(kind: type, k: Expr) -> Expr:
-        return kind(k, z, evaluate=False) / sp.gamma(k)
-
-    if beyond.is_infinite and lower.is_Integer and lower < 3:
-        return sp.log(sp.exp(z) - sum(z**k / sp.factorial(k) for k in range(lower)))
-    below = ONE if beyond.is_infinite else share(sp.uppergamma, beyond)
-    above = ZERO if beyond.is_infinite else share(sp.lowergamma, beyond)
-    return z + cases(
-        f.facts,
-        (zero(lower, f.facts), lambda _: sp.log(below)),
-        (
-            positive(lower - z, f.facts) | beyond.is_infinite,
-            lambda _: sp.log(share(sp.lowergamma, lower) - above),
-        ),
-        (sp.true, lambda _: sp.log(below - share(sp.uppergamma, lower))),
+    (top,) = series.tops
+    log_total, mean = -top * log_of(rest, facts), series.sign * top * z / rest
+    if series.sign == 1:
+        return _Law(log_total, mean, sp.oo, lambda k: beta(top, k, rest), lambda k: beta(k, top, z))
+    count = 1 - top
+    return _Law(
+        log_total, mean, count, lambda k: beta(count - k, k, 1 / rest), lambda k: beta(k, count - k, z / rest)
     )
 
 
@@ -85,11 +137,11 @@ def _zeta(f: Integrand) -> Expr | None:
 
     def tilted(_: object) -> Expr:
         z = exponential(rate)
-        if first == 1:
-            return rate * (f.lower - 1) + sp.log(sp.polylog(order, z))
-        return rate * f.lower + sp.log(sp.lerchphi(z, order, first))
+        series = sp.polylog(order, z) if first == 1 else z**first * sp.lerchphi(z, order, first)
+        rest = 0 if last.is_infinite else z ** (last + 1) * sp.lerchphi(z, order, last + 1)
+        return rate * (f.lower - first) + sp.log(series - rest)
 
-    if rate != 0 and not last.is_infinite:
+    if rate != 0 and not last.is_infinite and f.facts.sign(rate) != -1:
         return None
     return cases(f.facts, (zero(rate, f.facts), plain), (sp.true, tilted))
 
@@ -98,22 +150,24 @@ def _hypergeometric(f: Integrand) -> Expr | None:
     """A series that runs to infinity, or to where its terms vanish."""
     if (series := hypergeometric(f)) is None:
         return None
-    z = series.sign * exponential(series.rate)
-    if f.upper.is_infinite or any(sp.expand(f.upper - f.lower + top) == 0 for top in series.tops):
-        return series.first + sp.log(sp.hyper(series.tops, series.bottoms, z))
-    if len(series.tops) != 1 or series.bottoms:
+    tops, bottoms, z = series.tops, series.bottoms, series.sign * exponential(series.rate)
+    if not (f.upper.is_infinite or any(sp.expand(f.upper - f.lower + top) == 0 for top in tops)):
         return None
-    # The binomial and negative binomial distribution functions, as regularised incomplete beta functions.
-    (top,), count = series.tops, f.upper - f.lower + 1
-    if series.sign == 1 and f.facts.sign(1 - z) == 1:
-        share = sp.betainc_regularized(top, count, 0, 1 - z)
-    elif series.sign == -1:
-        size = -top
-        share = cases(
-            f.facts,
-            (zero(size + 1 - count, f.facts), lambda _: ONE),
-            (sp.true, lambda _: sp.betainc_regularized(size + 1 - count, count, 0, 1 / (1 - z))),
-        )
-    else:
+    value = elementary_hyper(tops, bottoms, z)
+    if value is None and not tops and len(bottoms) == 1:
+        order = bottoms[0] - 1
+        bessel = sp.log(sp.besseli(order, 2 * exponential(series.rate / 2)))
+        return series.first + log_gamma(order + 1) - order * series.rate / 2 + bessel
+    return series.first + sp.log(sp.hyper(tops, bottoms, z) if value is None else value)
+
+
+def elementary_hyper(tops: Sequence[Expr], bottoms: Sequence[Expr], z: Expr) -> Expr | None:
+    """A hypergeometric function of a few small halves in elementary functions, for z of one sign."""
+    small = [(2 * entry).is_Integer and abs(entry) <= 4 for entry in (*tops, *bottoms)]
+    if len(small) > 3 or not all(small) or any(bottom <= 0 for bottom in bottoms):
         return None
-    return series.first - top * sp.log(1 - z) + sp.log(share)
+    size, sign = sp.Dummy(positive=True), -1 if z.could_extract_minus_sign() else 1
+    value = sp.together(sp.hyperexpand(sp.hyper(tops, bottoms, sign * size)))
+    if value.has(sp.hyper, sp.exp_polar, sp.I, sp.Piecewise) or value.subs(size, 1).has(sp.nan):
+        return None
+    return value.subs(size, sign * z)

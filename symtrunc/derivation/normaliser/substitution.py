@@ -9,9 +9,11 @@ from functools import cached_property
 
 import sympy as sp
 from sympy import Expr, Symbol
+from sympy.simplify.fu import TR8
 
 from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.normaliser.conditions import defined, exponential
+from symtrunc.derivation.normaliser.growth import Growth, UnknownGrowthError, VanishesError
 from symtrunc.derivation.normaliser.terms import ONE, ZERO, Terms, joined, line, log_of, terms_of, varying
 from symtrunc.symbolic.facts import Facts
 
@@ -53,6 +55,10 @@ class Integrand:
         """The other symbols that shape the integrand."""
         return set().union(*((key * self.terms[key]).free_symbols for key in varying(self.terms))) - {self.x}
 
+    @property
+    def is_even(self) -> bool:
+        return all(key.subs(self.x, -self.x) == key for key in self.terms)
+
     def match(self, *functions: Expr) -> tuple[Expr, ...] | None:
         """The coefficients of `functions`, if x appears through them alone."""
         if varying(self.terms) <= set(functions):
@@ -84,9 +90,7 @@ class Integrand:
 
     def folded(self) -> Integrand | None:
         """Twice the right half, where the range and the exponent are even."""
-        if self.lower + self.upper != 0 and not (self.lower.is_infinite and self.upper.is_infinite):
-            return None
-        if any(key.subs(self.x, -self.x) != key for key in self.terms):
+        if sp.expand(self.lower) != sp.expand(-self.upper) or not self.is_even:
             return None
         return self.changed(self.x, sp.log(2), (ZERO, self.upper))
 
@@ -149,28 +153,70 @@ class Integrand:
             yield form and replace(form, exponent=form.exponent + merged)
 
     def _through_odds(self) -> Integrand | None:
-        """In (x - lower)/(upper - x), where the exponent holds the square of its log."""
-        x, lower, upper = self.x, self.lower, self.upper
-        if lower.is_infinite or upper.is_infinite or sp.log(x - lower) * sp.log(upper - x) not in self.terms:
-            return None
-        slope = log_of(upper - lower, self.facts) - 2 * sp.log(1 + x)
-        return self.changed((lower + upper * x) / (1 + x), slope, (ZERO, sp.oo))
+        """In (x - p)/(q - x), where the exponent holds the square of its log."""
+        x = self.x
+        for logs in (key.args for key in sp.ordered(self.terms) if key.is_Mul):
+            lines = dict(filter(None, (line(log.args[0], x) for log in logs if isinstance(log, sp.log))))
+            if len(logs) == 2 and set(lines) == {1, -1}:
+                p, q = -lines[ONE], lines[-ONE]
+                low, high = (sp.oo if end == q else (end - p) / (q - end) for end in (self.lower, self.upper))
+                slope = log_of(q - p, self.facts) - 2 * sp.log(1 + x)
+                return self.changed((p + q * x) / (1 + x), slope, (low, high))
+        return None
 
     def _through_any(self, inner: Expr) -> Integrand | None:
         """In any monotone function whose derivative the integrand holds, so that no inverse is needed."""
         x, new, slope = self.x, sp.Dummy(real=True), inner.diff(self.x)
         if slope.has(sp.Derivative, sp.Subs, LogTotal) or not (sign := self.inside.sign(slope)):
             return None
-        rest = terms_of(joined(self.terms) - log_of(sign * slope, self.inside, x), x, self.inside)
-        exponent, ends = joined(rest).subs(inner, new), self._ends(lambda end: inner.subs(x, end), sign)
-        if exponent.has(x) or any(end.has(sp.nan, sp.zoo, sp.AccumBounds) for end in ends):
+        rest = joined(self.terms) - log_of(sign * slope, self.inside, x)
+        rest_terms, own = (terms_of(part, x, self.inside) for part in (rest, inner))
+        if len(keys := list(sp.ordered(varying(own)))) > 1 and keys[0] in rest_terms:
+            weight = rest_terms[keys[0]] / own[keys[0]]
+            left = {key: sp.expand(rest_terms.get(key, 0) - weight * own[key]) for key in own}
+            rest_terms = {**rest_terms, **left, new: weight}
+        exponent = joined(rest_terms).subs(inner, new)
+        if exponent.has(x):
             return None
-        if any(end.has(sp.oo, -sp.oo) and not end.is_Atom for end in ends):
+        try:
+            lower, upper = (self._limit(inner, self.lower, 1), self._limit(inner, self.upper, -1))[::sign]
+        except (UnknownGrowthError, VanishesError):
             return None
-        return Integrand(exponent.xreplace({new: x}), x, *ends, self.facts)
+        return Integrand(exponent.xreplace({new: x}), x, lower, upper, self.facts)
+
+    def _limit(self, expr: Expr, end: Expr, side: int) -> Expr:
+        value = expr.subs(self.x, end)
+        if not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds):
+            return value
+        growth = Growth(self.facts)
+        return growth.limit(growth.near(expr, self.x, end, side))
+
+    def _statistics(self) -> Iterator[Expr]:
+        """Each sum of several functions of x that one symbol multiplies as a whole."""
+        for symbol in sp.ordered(self.coefficient_symbols):
+            rates = {key: self.terms[key].diff(symbol) for key in sp.ordered(varying(self.terms))}
+            rates = {key: rate for key, rate in rates.items() if rate != 0}
+            if len(rates) < 2:
+                continue
+            lead = next(iter(rates.values()))
+            statistic = joined({key: sp.cancel(rate / lead) for key, rate in rates.items()})
+            if statistic.has(symbol):
+                continue
+            if all(isinstance(key, sp.log) for key in rates):
+                product = exponential(statistic)
+                statistic = sp.log(min(product, sp.expand(product), key=sp.count_ops))
+            yield statistic
+
+    def _in_multiple_angles(self) -> Integrand | None:
+        """With each product of sines and cosines as a sum of them."""
+        if not any(not key.is_Function and key.has(sp.sin, sp.cos) for key in self.terms):
+            return None
+        return replace(self, exponent=joined({TR8(key): value for key, value in self.terms.items()}))
 
     def _successors(self) -> Iterator[Integrand | None]:
         x, keys = self.x, list(sp.ordered(varying(self.terms)))
+        yield from map(self._through_any, self._statistics())
+        yield self._in_multiple_angles()
         yield self.folded()
         yield self._through_odds()
         yield from self._regrouped()

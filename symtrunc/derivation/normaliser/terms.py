@@ -59,8 +59,10 @@ def _log_of_power(base: Expr, power: Expr, facts: Facts, x: Symbol | None) -> tu
 
 
 def log_gamma(z: Expr) -> Expr:
-    """log Γ(z), which SymPy would write through a large factorial at a large whole z."""
-    return sp.loggamma(z, evaluate=not (z.is_Rational and z > 6))
+    """log Γ(z), which SymPy would write through a large factorial at a large z."""
+    if (2 * z).is_Integer and 0 < z <= 6:
+        return sp.expand_log(sp.log(sp.gamma(z)))
+    return sp.loggamma(z, evaluate=not (z.is_Rational and z > 0))
 
 
 def _log_of_gammas(function: Expr) -> Expr:
@@ -77,7 +79,7 @@ def _log_of_gammas(function: Expr) -> Expr:
 def terms_of(expr: Expr, x: Symbol, facts: Facts) -> Terms:
     """Multiply out `expr` in x alone, with logs split and linear arguments of logs monic."""
     found = _terms(expr, x, facts)
-    tidied = {key: value if key == 1 else _coefficient(value) for key, value in found.items()}
+    tidied = {key: value if key == 1 else compact(value) for key, value in found.items()}
     return {ONE: ZERO} | {key: value for key, value in tidied.items() if value != 0}
 
 
@@ -99,7 +101,7 @@ def line(expr: Expr, x: Symbol) -> tuple[Expr, Expr] | None:
     return None if slope.has(x) else (slope, expr.xreplace({x: ZERO}))
 
 
-def _coefficient(value: Expr) -> Expr:
+def compact(value: Expr) -> Expr:
     """Bring a sum of quotients over one denominator, where terms may cancel."""
     if not value.is_Add or not any(power.exp.is_negative for power in value.atoms(sp.Pow)):
         return value

@@ -102,7 +102,9 @@ def _natural_bounds(
     needs = conjuncts(defined(exponent) & defined(region))
     needs += [part.args[0] > 0 for part in exponent.atoms(sp.loggamma) if part.has(*integers)]
     for need in needs:
-        unsaid = need.has(*variables) and not isinstance(need, sp.Ne) and not facts.implies(need)
+        if isinstance(need, sp.Ne) or not need.has(*variables):
+            continue
+        unsaid = (need.has(*integers) or not isinstance(slack_of(need), sp.Abs)) and not facts.implies(need)
         if unsaid and all(is_solvable(need, x, facts) for x in variables):
             yield _opened(need, set(variables) - integers)
 
@@ -178,6 +180,13 @@ class _Search:
             return [Piece(log_of_terms(values, self.facts), sp.true, sp.true)] if points else []
         if self.integers.isdisjoint(variables) and (found := radial(exponent, variables, region, self.facts)):
             return self.along(found[0], variables[0], found[1])
+        for kink in (first_kink(exponent, x) for x in variables):
+            if kink is not None and len(kink.free_symbols & set(variables)) > 1:
+                # Each side of a kink across the variables has its own best order.
+                sides = (
+                    (exponent.xreplace({kink: value}), region & where) for value, where in branches(kink)
+                )
+                return [part for form, within in sides for part in self.parts(form, variables, within)]
         plans = [(exponent, x, region) for x in variables[::-1]]
         if (shear := sheared(exponent, variables, region, self.integers)) is not None:
             plans += [(shear[0], x, shear[2]) for x in variables if x != shear[1]]
@@ -259,8 +268,11 @@ class _Search:
             f = Integrand(exponent, x, span.lower, span.upper, known, x in self.integers)
             smooth = exponent if exponent.has(*KINKS) else joined(f.terms)
             within = sp.And(span.condition, *(x >= e for e in span.lowers), *(x <= e for e in span.uppers))
-            if (kink := first_kink(smooth, x)) is not None:
-                for value, condition in branches(kink):
+            arms = (
+                [] if (kink := first_kink(_without_even_powers(smooth), x)) is None else list(branches(kink))
+            )
+            if arms and all(is_solvable(condition, x, known) for _, condition in arms):
+                for value, condition in arms:
                     yield from self.smooth_stretches(smooth.xreplace({kink: value}), x, within & condition)
             elif any(
                 len(ends) > 1 and sp.Tuple(*ends).has(*self.outer) for ends in (span.lowers, span.uppers)
@@ -272,6 +284,12 @@ class _Search:
                     )
             else:
                 yield f, span
+
+
+def _without_even_powers(exponent: Expr) -> Expr:
+    """The exponent less each 2k·log|u|, which is no kink of the integrand."""
+    terms = (term.as_coeff_Mul() for term in sp.Add.make_args(exponent))
+    return sp.Add(*(c * f for c, f in terms if not (c.is_even and c > 0 and isinstance(f, sp.log))))
 
 
 def _linked(variables: tuple[Symbol, ...], parts: Sequence[sp.Basic]) -> tuple[Symbol, ...]:

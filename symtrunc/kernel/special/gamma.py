@@ -93,7 +93,8 @@ def _remainder_series(z: float, *, order: int, series: tuple[Fraction, ...]) -> 
 
 @routine
 def _main_terms(z: float, *, order: int, size: int) -> float:
-    """A derivative of (z - 1/2)·log(z) - z + log(2π)/2. `size` is (order - 2)!, signed as the result."""
+    """A derivative of (z - 1/2)·log(z) - z + log(2π)/2."""
+    # `size` is (order - 2)!, signed as the result.
     if order == 0:
         return (z - 0.5) * log(z) - z + log(2 * pi) / 2
     if order == 1:
@@ -106,7 +107,8 @@ def _main_terms(z: float, *, order: int, size: int) -> float:
 
 @routine
 def _polygamma(z: float, *, order: int, size: int, main: Any, tail: Any) -> float:
-    """A derivative of log Γ, by recurrence up to where Stirling's series holds. `size` is ±(order - 1)!."""
+    """A derivative of log Γ, by recurrence up to where Stirling's series holds."""
+    # `size` is ±(order - 1)!.
     reflected = 0.0
     if z < 0:
         angle = pi * (z - floor(z + 0.5))

@@ -7,6 +7,8 @@ from math import inf
 import sympy as sp
 from sympy import Basic, Expr, Symbol
 
+from symtrunc.derivation.quadrature import switches
+
 _WAVES = sp.sin, sp.cos, sp.tan
 _STEPS = sp.floor, sp.ceiling, sp.Mod, sp.frac
 
@@ -23,16 +25,22 @@ def degree(expr: Expr, x: Symbol) -> float:
     return 1 if expr == x else inf
 
 
+def is_mixture(exponent: Expr, x: Symbol) -> bool:
+    """Say whether an exponent holds the log of a sum with a bell among its terms."""
+    sums = (log.args[0] for log in exponent.atoms(sp.log) if log.args[0].is_Add)
+    return any(degree(bump.args[0], x) > 1 for total in sums for bump in total.atoms(sp.exp))
+
+
 def is_wavy(exponent: Expr, x: Symbol) -> bool:
     """Say whether an exponent oscillates, is of a high degree, or is that of a mixture."""
-    if any(x in wave.free_symbols for wave in exponent.atoms(*_WAVES)):
+    if any(x in wave.free_symbols for wave in exponent.atoms(*_WAVES)) or is_mixture(exponent, x):
         return True
-    sums = [sp.Add.make_args(log.args[0]) for log in exponent.atoms(sp.log)]
-    mixed = any(
-        len(terms) > 1 and any(degree(bump.args[0], x) > 1 for term in terms for bump in term.atoms(sp.exp))
-        for terms in sums
-    )
-    return mixed or any(4 < degree(part, x) < inf for part in exponent.atoms(sp.Mul, sp.Pow))
+    return any(4 < degree(part, x) < inf for part in exponent.atoms(sp.Mul, sp.Pow))
+
+
+def is_analytic(terms: Basic, x: Symbol) -> bool:
+    """Say whether the terms have no kink or jump."""
+    return not switches(terms, x) and not any(x in step.free_symbols for step in terms.atoms(*_STEPS))
 
 
 def is_rough(terms: Basic, x: Symbol) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from symtrunc.kernel.routine import EPSILON, routine
 from symtrunc.kernel.totals.panel import Integrand, at_log
 
-_HORIZON = 750.0  # the log distances that floats can hold
+HORIZON = 750.0  # the log distances that floats can hold
 _RUNGS = 20000
 
 
@@ -38,7 +38,7 @@ def lowest_rung(
     growth: float,
 ) -> int:
     """The index of a rung below which the integrand only falls, or 1 if it never does."""
-    index = -1 - int(log1p(max(centre - max(first, -_HORIZON), 0.0) / (2 * width)) / growth)
+    index = -1 - int(log1p(max(centre - max(first, -HORIZON), 0.0) / (2 * width)) / growth)
     if first > -inf:
         return index
     inner = height(origin, direction, _rung(centre, width, index + 1, growth=growth), *given)
@@ -84,7 +84,7 @@ def next_bracket(
         at_c = height(origin, direction, c, *given)
         if at_b >= at_a and at_b > at_c:
             return index, a, b, c, at_a, at_b, at_c
-        if b > _HORIZON and (at_c < at_b or at_c < -1e280):
+        if b > HORIZON and (at_c < at_b or at_c < -1e280):
             break
         if c > 1e300:
             return index, a, b, c, at_a, inf, at_c

@@ -6,33 +6,13 @@ lower end.
 
 from __future__ import annotations
 
-from fractions import Fraction
-from math import cos, cosh, exp, inf, isfinite, isnan, log, nan, pi, sinh, sqrt
+from math import cosh, exp, inf, isfinite, isnan, log, nan, pi, sinh, sqrt
 
 from symtrunc.kernel.routine import EPSILON, routine
-
-
-def _gauss_legendre(count: int) -> tuple[tuple[Fraction, ...], tuple[Fraction, ...]]:
-    """Return the nodes and weights on [0, 1], by Newton's method in fixed point."""
-
-    one = 1 << 96
-    nodes, weights = [], []
-    for i in range(count):
-        x = round(-cos(pi * (i + 0.75) / (count + 0.5)) * one)
-        for _ in range(5):
-            previous, value = one, x
-            for k in range(2, count + 1):
-                previous, value = value, ((2 * k - 1) * x * value // one - (k - 1) * previous) // k
-            across = one - x * x // one
-            slope = count * (previous - x * value // one) * one // across
-            x -= value * one // slope
-        nodes.append(Fraction(one + x, 2 * one))
-        weights.append(Fraction(one**4 // (across * slope * slope), one))
-    return tuple(nodes), tuple(weights)
-
+from symtrunc.kernel.totals.gauss import gauss_legendre
 
 # Forty nodes integrate a whole bell, from a drop of 38 to a drop of 38, to the last digit.
-_NODES, _WEIGHTS = _gauss_legendre(40)
+_NODES, _WEIGHTS = gauss_legendre(40)
 
 
 @routine

@@ -14,6 +14,7 @@ from sympy import Basic, Expr
 from symtrunc.derivation.integrals import Density, LogSum, LogTotal, Moment, OverRange
 from symtrunc.errors import ConvergenceError
 from symtrunc.kernel.invoke import Invoke
+from symtrunc.kernel.totals.definitions import defined_by_totals
 from symtrunc.kernel.totals.forms import degree, is_wavy
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _VARIABLE = sp.Dummy("x", real=True)
 
 def replace_totals(expressions: Sequence[Expr], lowering: Lowering) -> list[Expr]:
     """Return the expressions with each `LogIntegral`, `LogSum`, `Moment` and `Density` as an `Invoke`."""
-    expressions = list(expressions)
+    expressions = [defined_by_totals(expr) for expr in expressions]
     # A node in a limit, or in a part of an exponent that is free of the variable, comes out a round later.
     while any(expr.has(OverRange) for expr in expressions):
         expressions = [_integrate_slivers(expr) for expr in expressions]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from math import isnan
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 from sympy import Expr
@@ -12,15 +13,20 @@ from sympy import Expr
 from symtrunc.derivation.integrals import LogSum, LogTotal
 from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.nodes import Function
-from symtrunc.kernel.totals.forms import degree, is_rough, is_wavy
+from symtrunc.kernel.routine import Pack, routine
+from symtrunc.kernel.totals.forms import degree, is_analytic, is_mixture, is_rough, is_wavy
 from symtrunc.kernel.totals.general import SHORT, general_total, short_sum
-from symtrunc.kernel.totals.integrand import prepare
+from symtrunc.kernel.totals.integrand import Prepared, prepare
 from symtrunc.kernel.totals.linear import geometric_sum, linear_integral
 from symtrunc.kernel.totals.quadratic import quadratic_anchors, quadratic_window
+from symtrunc.kernel.totals.ratio import ratio_of, ratio_sum
 from symtrunc.kernel.totals.summary import merge
+from symtrunc.kernel.totals.trapezoid import trapezoid_rule
 
 if TYPE_CHECKING:
     from symtrunc.kernel.lower import Lowering
+
+_Call = tuple[Function, list[Expr]]
 
 
 @dataclass(frozen=True)
@@ -93,33 +99,76 @@ def _quadratic(total: LogTotal, features: Sequence[Expr], order: int, any_precis
     return Evaluated(total.exponent.subs(x, anchors[0]), rise, summary)
 
 
+@routine
+def _either(tried: Pack, *arguments: float, first_try: Any, general: Any) -> Any:
+    """The summary by a quick rule, or else by the general one."""
+    summary = [*first_try(*tried)]
+    if isnan(summary[0]):
+        summary[:] = [*general(*arguments)]
+    return (*summary,)
+
+
 def _general(total: LogTotal, features: Sequence[Expr], order: int, lowering: Lowering) -> Evaluated:
-    x, lower, upper = total.variable, total.lower, total.upper
-    varying, fixed = sp.sift(
-        sp.Add.make_args(total.exponent), lambda term: x in term.free_symbols, binary=True
-    )
-    exponent = sp.Add(*varying)
-    prepared = prepare(total.func(exponent, x, lower, upper), features)
+    x = total.variable
+    varying, fixed = sp.sift(sp.Add.make_args(total.exponent), lambda t: x in t.free_symbols, binary=True)
+    total = total.func(sp.Add(*varying), x, total.lower, total.upper)
+    prepared = prepare(total, features)
     integrand = lowering.function("integrand", prepared.parameters, prepared.results)
+    function, arguments = _sure_way(total, features, order, prepared, integrand, lowering.any_precision)
+    if not lowering.any_precision and (quick := _first_try(total, features, order, prepared, integrand)):
+        sizes = {"tried": len(quick[1]), "arguments": len(arguments)}
+        function, arguments = (
+            _either.function(first_try=quick[0], general=function, **sizes),
+            quick[1] + arguments,
+        )
+    summary = _results(function, *arguments)
+    return Evaluated(sp.Add(*fixed), lambda point: total.exponent.subs(x, point), summary)
+
+
+def _sure_way(
+    total: LogTotal,
+    features: Sequence[Expr],
+    order: int,
+    prepared: Prepared,
+    integrand: Function,
+    any_precision: bool,
+) -> _Call:
+    exponent, x, lower, upper = total.args
     whole = isinstance(total, LogSum)
     if whole and lower.is_Integer and upper.is_Integer and 0 <= upper - lower < SHORT:
         function = short_sum.function(given=len(prepared.given), integrand=integrand, order=order)
-        cuts = []
-    else:
-        # A cut at 0 splits the whole line, and resolves what lies near 0 in a vast range.
-        cuts = [sp.S.Zero, *(cut for cut in prepared.cuts if cut != 0 and not cut.is_infinite)]
-        if whole:
-            cuts = [side for cut in cuts for side in (sp.ceiling(cut) - 1, sp.floor(cut))]
-            cuts = cuts if 0 in prepared.cuts else [cuts[0], *cuts[2:]]
-        function = general_total(
-            integrand,
-            len(cuts),
-            order,
-            whole=whole,
-            smooth=not (whole and is_rough(sp.Tuple(exponent, *features), x)),
-            endless=whole and bool(lower.is_infinite or upper.is_infinite),
-            wavy=is_wavy(exponent, x),
-            any_precision=lowering.any_precision,
-        )
-    summary = _results(function, lower, upper, *cuts, *prepared.given)
-    return Evaluated(sp.Add(*fixed), lambda point: exponent.subs(x, point), summary)
+        return function, [lower, upper, *prepared.given]
+    # A cut at 0 splits the whole line, and resolves what lies near 0 in a vast range.
+    cuts = [sp.S.Zero, *(cut for cut in prepared.cuts if cut != 0 and not cut.is_infinite)]
+    if whole:
+        cuts = [side for cut in cuts for side in (sp.ceiling(cut) - 1, sp.floor(cut))]
+        cuts = cuts if 0 in prepared.cuts else [cuts[0], *cuts[2:]]
+    function = general_total(
+        integrand,
+        len(cuts),
+        order,
+        whole=whole,
+        smooth=not (whole and is_rough(sp.Tuple(exponent, *features), x)),
+        endless=whole and bool(lower.is_infinite or upper.is_infinite),
+        wavy=is_wavy(exponent, x),
+        any_precision=any_precision,
+    )
+    return function, [lower, upper, *cuts, *prepared.given]
+
+
+def _first_try(
+    total: LogTotal, features: Sequence[Expr], order: int, prepared: Prepared, integrand: Function
+) -> _Call | None:
+    exponent, x, lower, upper = total.args
+    if isinstance(total, LogSum):
+        if lower.is_infinite or not set(features) <= {x} or (ratio := ratio_of(exponent, x)) is None:
+            return None
+        first = exponent.subs(x, lower if lower.is_integer else sp.ceiling(lower))
+        if first.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+            return None
+        return ratio_sum.function(size=1 + len(features) * order), [lower, upper, first, *ratio]
+    terms, ends = sp.Tuple(exponent, *features), sum(not end.is_infinite for end in (lower, upper))
+    if not is_analytic(terms, x) or (is_wavy(exponent, x) and (ends < 2 or is_mixture(exponent, x))):
+        return None
+    function = trapezoid_rule(integrand, len(prepared.cuts), order, ends, wavy=is_wavy(exponent, x))
+    return function, [lower, upper, *prepared.cuts, *prepared.given]

@@ -1,4 +1,4 @@
-"""log, log1p, exp and expm1 on whole vectors, within 2 ulp. The C library would take them a lane at a time."""
+"""log, log1p, exp, expm1 and pow on whole vectors, within 2 ulp. The C library takes a lane at a time."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from symtrunc.targets.native.ir import BITS, INT, REAL, Operand, Register, Write
 
 _MANTISSA = 52
 _LOG2, _LOG2_REST = float(LOG2_HIGH), float(LOG2_LOW)
+_LOG2_SHORT = round(LOG2_HIGH * 2**40) / 2**40  # its product with any exponent is exact
+_LOG2_SHORT_REST = float(LOG2_HIGH + LOG2_LOW - Fraction(_LOG2_SHORT))
 _ROOT_HALF = struct.unpack("q", struct.pack("d", math.sqrt(0.5)))[0]
 
 
@@ -48,8 +50,7 @@ class Elementary:
         w = self.writer
 
         def of_normal(x: Register, shift: float) -> Register:
-            octaves, bits = self._octaves(x)
-            mantissa = w.cast("bitcast", w.binary("sub", bits, w.binary("shl", octaves, _MANTISSA)), REAL)
+            octaves, mantissa = self._split(x)
             return self._log_reduced(
                 w.binary("fsub", self._real(octaves), shift), w.binary("fsub", mantissa, 1.0)
             )
@@ -61,7 +62,7 @@ class Elementary:
     def log1p(self, x: Register) -> Register:
         w = self.writer
         rounded = w.binary("fadd", x, 1.0)
-        octaves, _ = self._octaves(rounded)
+        octaves, _ = self._split(rounded)
         # (1 + x)/2^k - 1, formed from x so that the rounding of 1 + x never enters. 2^-k may be subnormal.
         scale = w.binary("fmul", self._power_of_two(w.binary("sub", 2, octaves)), 0.25)
         value = self._log_reduced(self._real(octaves), self._fma(x, scale, w.binary("fsub", scale, 1.0)))
@@ -100,6 +101,30 @@ class Elementary:
         r = w.binary("fmul", w.binary("fsub", x, k), _LOG2)
         return self._scale(w.binary("fadd", self._expm1_reduced(r, _EXP), 1.0), k)
 
+    def power(self, x: Register, y: Register, general: Callable[[], Register]) -> Register:
+        """Return exp(y·log x), with low parts for the log and the product. The rest is left to `general`."""
+        w = self.writer
+        octaves, mantissa = self._split(x)
+        k, f = self._real(octaves), w.binary("fsub", mantissa, 1.0)
+        inverse = w.binary("fdiv", 1.0, w.binary("fadd", f, 2.0))
+        z = w.binary("fmul", f, inverse)
+        # What z leaves of f/(2 + f) is (f - 2z - z·f)/(2 + f), and f - 2z is exact.
+        z_low = w.binary("fmul", self._fma(w.negate(z), f, self._fma(z, -2.0, f)), inverse)
+        square = w.binary("fmul", z, z)
+        tail = w.binary("fmul", w.binary("fmul", z, square), self._polynomial(_ATANH, square))
+        tail = self._roughly(z_low, self._roughly(square, 2.0, 2.0), self._roughly(k, _LOG2_SHORT_REST, tail))
+        high, low = self._ordered_sum(w.binary("fmul", k, _LOG2_SHORT), w.binary("fadd", z, z))
+        high, low = self._ordered_sum(high, w.binary("fadd", low, tail))
+        product = w.binary("fmul", y, high)
+        whole, r = self._reduce(product)
+        r = w.binary("fadd", r, self._roughly(y, low, self._fma(y, high, w.negate(product))))
+        value = w.binary("fadd", self._expm1_reduced(r, _EXP), 1.0)
+        value = w.binary("fmul", value, self._power_of_two(self._whole(whole)))
+        # The error of the log is multiplied by y.
+        unusual = w.binary("or", w.compare("ult", x, sys.float_info.min), w.compare("oeq", x, math.inf))
+        unusual = w.binary("or", unusual, w.compare("ugt", w.intrinsic("fabs", product), 20.0))
+        return self._except(value, unusual, general)
+
     def expm1(self, x: Register) -> Register:
         w = self.writer
         x = self._clip(x, -40.0, 710.0)
@@ -117,7 +142,7 @@ class Elementary:
         w = self.writer
         z = w.binary("fdiv", f, w.binary("fadd", f, 2.0))
         square = w.binary("fmul", z, z)
-        correction = self._fma(square, self._polynomial(_ATANH, square), w.let(REAL, f"fneg {f}"))
+        correction = self._fma(square, self._polynomial(_ATANH, square), w.negate(f))
         return self._fma(k, _LOG2, self._fma(z, correction, self._fma(k, _LOG2_REST, f)))
 
     def _with_log_edges(self, x: Register, value: Register, of_subnormal: Callable[[], Register]) -> Register:
@@ -139,11 +164,18 @@ class Elementary:
             result.set(instead(), unusual)
         return result.get()
 
-    def _octaves(self, x: Register) -> tuple[Register, Register]:
-        """Return the k that puts x/2^k between √½ and √2, and the bits of x."""
+    def _split(self, x: Register) -> tuple[Register, Register]:
+        """Return the k that puts x/2^k between √½ and √2, and that quotient."""
         w = self.writer
         bits = w.cast("bitcast", x, BITS)
-        return w.binary("ashr", w.binary("sub", bits, _ROOT_HALF), _MANTISSA), bits
+        octaves = w.binary("ashr", w.binary("sub", bits, _ROOT_HALF), _MANTISSA)
+        return octaves, w.cast("bitcast", w.binary("sub", bits, w.binary("shl", octaves, _MANTISSA)), REAL)
+
+    def _ordered_sum(self, large: Register, small: Register) -> tuple[Register, Register]:
+        """Return a rounded sum and its error. `large` may also be 0."""
+        w = self.writer
+        total = w.binary("fadd", large, small)
+        return total, w.binary("fsub", small, w.binary("fsub", total, large))
 
     def _reduce(self, x: Register) -> tuple[Register, Register]:
         """Return a whole k and a small r with x = k·log 2 + r."""

@@ -99,6 +99,9 @@ class Writer:
     def cast(self, operation: str, value: Register, kind: str) -> Register:
         return self.let(kind, f"{operation} {value} to {kind}")
 
+    def negate(self, value: Register) -> Register:
+        return self.let(value.type, f"fneg {value}")
+
     def invert(self, mask: Register) -> Register:
         return self.binary("xor", mask, 1)
 

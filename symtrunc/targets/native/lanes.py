@@ -80,7 +80,7 @@ class _Body:
         w = self.writer
         if self.function == wide.exact_product.function():
             product = w.binary("fmul", *self.parameters)
-            results = [product, w.intrinsic("fma", *self.parameters, w.let(REAL, f"fneg {product}"))]
+            results = [product, w.intrinsic("fma", *self.parameters, w.negate(product))]
         else:
             self.block(self.function.body)
             results = [cell.get() for cell in self.results]
@@ -278,7 +278,7 @@ class _Body:
             return w.intrinsic(_INTRINSICS[operator], x)
         match operator:
             case "neg":
-                return w.let(REAL, f"fneg {x}")
+                return w.negate(x)
             case "min" | "max":
                 y = operands[1]
                 beyond = w.compare("olt" if operator == "min" else "ogt", y, x)
@@ -292,11 +292,22 @@ class _Body:
             case "log" | "log1p" | "exp" | "expm1":
                 inlined: Register = getattr(Elementary(w, self.active.get()), operator)(x)
                 return inlined
-        result = ir.splat(REAL, 0)
-        for lane in map(ir.index, range(LANES)):
-            scalar = w.external("double", operator, *(w.extract(operand, lane) for operand in operands))
-            result = w.let(REAL, f"insertelement {result}, {scalar}, {lane}")
-        return result
+            case "pow":
+                elementary = Elementary(w, self.active.get())
+                return elementary.power(x, operands[1], lambda: self.by_lanes(operator, operands))
+        return self.by_lanes(operator, operands)
+
+    def by_lanes(self, name: str, operands: Sequence[Register]) -> Register:
+        """Call the C library for each lane."""
+        w = self.writer
+        lane, result = w.holding(ir.index(0)), w.cell(REAL)
+        with w.loop() as after:
+            at = lane.get()
+            scalar = w.external("double", name, *(w.extract(operand, at) for operand in operands))
+            result.set(w.let(REAL, f"insertelement {result.get()}, {scalar}, {at}"))
+            lane.set(w.binary("add", at, 1))
+            w.leave_unless(w.compare("slt", lane.get(), LANES), after)
+        return result.get()
 
     def on_ints(self, operator: str, *operands: Register) -> Register:
         w, x = self.writer, operands[0]

@@ -4,7 +4,7 @@ import pytest
 import sympy as sp
 
 from symtrunc.derivation.integrals import LogIntegral, LogSum
-from symtrunc.derivation.normaliser import closed_form, kernels, log_total, named_integrals, sums, total
+from symtrunc.derivation.normaliser import closed_form, kernels, log_total, named_incomplete, sums, total
 from symtrunc.errors import ConvergenceError
 from symtrunc.symbolic.facts import Facts
 
@@ -38,7 +38,7 @@ def test_a_wrong_series_gives_way_to_the_sum(monkeypatch):
 
 def test_a_wrong_named_form_gives_way_to_the_integral(monkeypatch):
     node, domain = log_total(a * x - x**2, [x], x < b, set(), Facts())
-    spoil(monkeypatch, named_integrals, "_quadratic")
+    spoil(monkeypatch, named_incomplete, "_quadratic")
     assert closed_form(node, Facts(domain)).has(sp.Integral)
 
 

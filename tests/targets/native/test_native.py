@@ -86,6 +86,15 @@ def test_inlined_functions_are_within_two_ulps(function, exact, lowest):
             assert max(map(ulps, run(function, points, cpu=cpu)[0], wanted)) <= 2, cpu
 
 
+def test_powers_are_within_two_ulps():
+    bases = spread()[(spread() > 0) & (spread() != 1)]
+    exponents = np.random.default_rng(1).uniform(-22, 22, len(bases)) / np.log(bases)
+    with mpmath.workdps(30):
+        wanted = list(map(mpmath.power, bases, exponents))
+        for cpu in CPUS:
+            assert max(map(ulps, run(function_of("pow"), bases, exponents, cpu=cpu)[0], wanted)) <= 2, cpu
+
+
 def test_the_log_of_a_ratio_is_within_two_ulps():
     generator = np.random.default_rng(1)
     top = generator.permutation(spread()[spread() != 0])
