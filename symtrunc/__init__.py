@@ -1,46 +1,22 @@
 """Derive sequential tests for exponential truncation families (Schwarz, 1968)."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+# Lazy, so that `symtrunc --help` does not wait for SymPy.
+lazy from importlib.metadata import version
 
 from symtrunc.errors import SymtruncError
-
-if TYPE_CHECKING:
-    from symtrunc.bayes.boundary import approach, risk_boundary, scaled_risk_boundary
-    from symtrunc.bayes.formula import posterior_risk_formula
-    from symtrunc.bayes.induction import bayes_region
-    from symtrunc.bayes.lemmas import MajorityVote, fixed_sample
-    from symtrunc.bayes.posterior import Posterior, posterior_risk
-    from symtrunc.bayes.testability import testability
-    from symtrunc.derivation.normaliser import normaliser
-    from symtrunc.model.catalogue import families
-    from symtrunc.model.family import Family
-    from symtrunc.model.problem import Problem
-    from symtrunc.model.problem_file import load
-    from symtrunc.sequential.rule import Rule
-    from symtrunc.shape import Shape, derive
-
-# Loaded on first use, so that `symtrunc --help` does not wait for SymPy.
-_HOMES = {
-    "Family": "model.family",
-    "MajorityVote": "bayes.lemmas",
-    "Posterior": "bayes.posterior",
-    "Problem": "model.problem",
-    "Rule": "sequential.rule",
-    "Shape": "shape",
-    "approach": "bayes.boundary",
-    "bayes_region": "bayes.induction",
-    "derive": "shape",
-    "families": "model.catalogue",
-    "fixed_sample": "bayes.lemmas",
-    "load": "model.problem_file",
-    "normaliser": "derivation.normaliser",
-    "posterior_risk": "bayes.posterior",
-    "posterior_risk_formula": "bayes.formula",
-    "risk_boundary": "bayes.boundary",
-    "scaled_risk_boundary": "bayes.boundary",
-    "testability": "bayes.testability",
-}
+lazy from symtrunc.bayes.boundary import approach, risk_boundary, scaled_risk_boundary
+lazy from symtrunc.bayes.formula import posterior_risk_formula
+lazy from symtrunc.bayes.induction import bayes_region
+lazy from symtrunc.bayes.lemmas import MajorityVote, fixed_sample
+lazy from symtrunc.bayes.posterior import Posterior, posterior_risk
+lazy from symtrunc.bayes.testability import testability
+lazy from symtrunc.derivation.normaliser import normaliser
+lazy from symtrunc.model.catalogue import families
+lazy from symtrunc.model.family import Family
+lazy from symtrunc.model.problem import Problem
+lazy from symtrunc.model.problem_file import load
+lazy from symtrunc.sequential.rule import Rule
+lazy from symtrunc.shape import Shape, derive
 
 __all__ = [
     "Family",
@@ -65,13 +41,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> str:
     if name == "__version__":
-        return import_module("importlib.metadata").version(__name__)
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+        return version(__name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

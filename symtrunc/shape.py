@@ -1,11 +1,9 @@
 """The derived test: a thin front over the stages."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -19,12 +17,13 @@ from symtrunc.errors import ArgumentError
 from symtrunc.model.displayed import Displayed, Form
 from symtrunc.model.problem import Problem
 from symtrunc.report import PARTS, RESULTS, SUMMARY
-
-if TYPE_CHECKING:
-    from symtrunc.boundary import Boundary
-    from symtrunc.report.parts import Parts
-    from symtrunc.sequential.rule import Rule
-    from symtrunc.verification.report import Report
+lazy from symtrunc.boundary import Boundary, plot
+lazy from symtrunc.report import display
+lazy from symtrunc.report.parts import Parts
+lazy from symtrunc.sequential.rule import Rule
+lazy from symtrunc.targets.export import export
+lazy from symtrunc.verification.report import Report
+lazy from symtrunc.verification.verify import verify
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,22 +99,16 @@ class Shape(Displayed):
 
     def lambdify(self, constants: Mapping[Any, Any] | None = None, dps: int | None = None) -> Rule:
         """Return the numeric rule, in float64 or, with `dps`, in mpmath."""
-        from symtrunc.sequential.rule import Rule
-
         shape = self.with_constants(constants)
         shape.problem.require_values()
         return Rule(shape.derivation, shape.derivation.problem.constants, dps)
 
     def boundary(self, c: Any = None, **options: Any) -> Boundary:
         """Return the stopping boundary, solved for the estimate of the quantity under test."""
-        from symtrunc.boundary import Boundary
-
         return Boundary.of(self, c, **options)
 
     def plot(self, *arguments: Any, **options: Any) -> Any:
         """Draw the stopping regions on the data's scale; see `symtrunc.boundary.plot`."""
-        from symtrunc.boundary import plot
-
         return plot(self, *arguments, **options)
 
     def latex(
@@ -129,8 +122,6 @@ class Shape(Displayed):
         `parts` chooses among family, b, domain, hypotheses, statistics, sups, log_lr, rule, boundary, method
         and testability. `notation` adds to the problem's own: {"lam": r"\\nu", "mean(x)": "T"}.
         """
-        from symtrunc.report import display
-
         if standalone:
             return display.document(self._parts(notation), parts or list(PARTS))
         return display.report(self._parts(notation), parts or RESULTS, "latex")
@@ -139,18 +130,12 @@ class Shape(Displayed):
         self, parts: str | Sequence[str] | None = None, notation: Mapping[Any, str] | None = None
     ) -> str:
         """Return the results as plain text. The arguments are those of `latex`."""
-        from symtrunc.report import display
-
         return display.report(self._parts(notation), parts or SUMMARY, "text")
 
     def _shown(self, form: Form) -> str:
-        from symtrunc.report import display
-
         return display.report(self._parts(None), SUMMARY, form)
 
     def _parts(self, notation: Mapping[Any, str] | None) -> Parts:
-        from symtrunc.report.parts import Parts
-
         return Parts(self.derivation, lambda: self._closed_boundary, notation)
 
     @cached_property
@@ -162,14 +147,10 @@ class Shape(Displayed):
 
     def verify(self, dps: int = 50) -> Report:
         """Check b, the sups and the float64 function against mpmath, starting from the declaration."""
-        from symtrunc.verification.verify import verify
-
         return verify(self, dps)
 
     def export(self, language: str, name: str = "rule", **options: Any) -> str:
         """Return one self-contained source file that runs the test in that language."""
-        from symtrunc.targets.export import export
-
         return export(self.derivation, language, name=name, **options)
 
 

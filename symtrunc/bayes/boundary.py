@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.optimize.elementwise import find_root
+lazy from matplotlib import pyplot
 
 from symtrunc.bayes.display import Tabular
 from symtrunc.bayes.posterior import Posterior, checked_posterior
@@ -95,10 +96,8 @@ class Approach(Tabular):
             ]
         return [*rows, ["limit", "0", *(f"{n:.4f}" for n in self.limit)]]
 
-    def plot(self, along: Any = None, label: str = "statistic", ax: "Axes | None" = None) -> "Axes":
+    def plot(self, along: Any = None, label: str = "statistic", ax: Axes | None = None) -> Axes:
         """Draw the boundaries against `along`, one number for each ray: by default its first statistic."""
-        from matplotlib import pyplot
-
         ax = ax or pyplot.subplots()[1]
         along = self.rays[:, 0] if along is None else along
         for index, (name, table) in enumerate(self.scaled.items()):
@@ -111,7 +110,7 @@ class Approach(Tabular):
 
 
 def approach(
-    rule: "Rule",
+    rule: Rule,
     posteriors: Mapping[str, Posterior],
     s: Sequence[Any] = (),
     m: Sequence[Any] = (),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib import pyplot
 
 from symtrunc.bayes.chains import Chain, Layer, MaximumChain, MeanChain
 from symtrunc.bayes.display import Tabular
@@ -93,10 +94,8 @@ class BayesRegion(Tabular):
         ]
         return [["n", *stages[0].spans(self.c)], *body] if body else []
 
-    def plot(self, label: str = "statistic", ax: "Axes | None" = None, scaled: bool = False) -> "Axes":
+    def plot(self, label: str = "statistic", ax: Axes | None = None, scaled: bool = False) -> Axes:
         """Draw where the Bayes test goes on, and where R(c) and the rule do. `scaled` divides n by log(1/c)."""
-        from matplotlib import pyplot
-
         ax, unit = ax or pyplot.subplots()[1], -1 / np.log(self.c) if scaled else 1
         spans = {stage.n: stage.spans(self.c) for stage in self.stages[1:]}
         for name, colour in reversed(list(zip(spans[1], ("C0", "lightskyblue", "0.85"), strict=False))):
@@ -108,7 +107,7 @@ class BayesRegion(Tabular):
         return ax
 
 
-def _rule_loss(rule: "Rule", c: float, is_mean: bool, layer: Layer) -> Reals:
+def _rule_loss(rule: Rule, c: float, is_mean: bool, layer: Layer) -> Reals:
     """The posterior risk of the rule's decision in each state, and inf where it goes on."""
     if not layer.n:
         return np.array([np.inf])
@@ -120,7 +119,7 @@ def _rule_loss(rule: "Rule", c: float, is_mean: bool, layer: Layer) -> Reals:
 
 
 def bayes_region(
-    posterior: Posterior, c: float, rule: "Rule | None" = None, horizon: int | None = None, points: int = 400
+    posterior: Posterior, c: float, rule: Rule | None = None, horizon: int | None = None, points: int = 400
 ) -> BayesRegion:
     """Solve the stopping problem for a proper prior and a family with one T or one Y.
 

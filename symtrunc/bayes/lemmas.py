@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+lazy from scipy.special import betainc
+
 from symtrunc.bayes.display import Tabular
 from symtrunc.bayes.verdict import Outcome
 from symtrunc.errors import ArgumentError
@@ -40,8 +42,6 @@ class MajorityVote(Tabular):
     @property
     def error(self) -> float:
         """The exact probability of a wrong majority, where each test is wrong with probability `alpha`."""
-        from scipy.special import betainc
-
         return float(betainc(self.k, self.k, self.alpha))
 
     @property

@@ -45,10 +45,10 @@ class Total(NamedTuple):
     runaway: Reals
 
     @classmethod
-    def zero(cls, shape: int | tuple[int, ...]) -> "Total":
+    def zero(cls, shape: int | tuple[int, ...]) -> Total:
         return cls(*np.full((3, *np.atleast_1d(shape)), -np.inf))
 
-    def add(self, rows: Indices, other: "Total") -> None:
+    def add(self, rows: Indices, other: Total) -> None:
         for mine, theirs in zip(self, other, strict=True):
             np.logaddexp.at(mine, rows, theirs)
 
@@ -71,7 +71,7 @@ class Cells:
     lower: Reals
     upper: Reals
 
-    def __getitem__(self, which: Indices | NDArray[np.bool_]) -> "Cells":
+    def __getitem__(self, which: Indices | NDArray[np.bool_]) -> Cells:
         return Cells(self.row[which], self.lower[which], self.upper[which])
 
     def point(self, t: Reals) -> tuple[Reals, Reals]:

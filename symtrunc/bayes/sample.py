@@ -63,7 +63,7 @@ def _exact(values: Any, count: int, name: str) -> list[Expr]:
         raise ArgumentError(f"{name} needs {count} number(s) for this family, not {len(listed)}.")
     try:
         ratios = [v if isinstance(v, int | Fraction | sp.Rational) else Fraction(float(v)) for v in listed]
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise ArgumentError(f"{name} must be finite and real, not {values!r}.") from None
     return list(map(sp.Rational, ratios))
 

@@ -24,7 +24,7 @@ class Setting:
     values: Mapping[Symbol, Expr]
 
     @classmethod
-    def of(cls, problem: Problem, symbolic: bool = False) -> "Setting":
+    def of(cls, problem: Problem, symbolic: bool = False) -> Setting:
         if not isinstance(problem, Problem):
             raise ArgumentError(f"A Problem is needed here, not a {type(problem).__name__}.")
         problem = problem.with_real_symbols()

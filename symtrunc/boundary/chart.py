@@ -1,7 +1,5 @@
 """Coordinates for the sufficient statistics: the one to solve for, and those that are given."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Which statistic to solve for, and which to hold fixed: charts, from the most natural down."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Spans in closed form. The cases cut the statistic's line into cells, and on each the gap is inverted."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cmp_to_key

@@ -1,7 +1,5 @@
 """Where the continuation region closes: at the least, over the statistic, of the larger gap."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 

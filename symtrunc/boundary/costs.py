@@ -1,7 +1,5 @@
 """Costs as exact numbers or symbols, and the level log(1/c)/n written in them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

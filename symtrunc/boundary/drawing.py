@@ -1,7 +1,5 @@
 """Regions and paths on matplotlib's axes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING, Any

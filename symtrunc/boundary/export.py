@@ -1,7 +1,5 @@
 """An exported test, with its boundary as one more function."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The solved boundary: its formulas, and the numbers, tables and files made from them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,9 +25,11 @@ from symtrunc.errors import ArgumentError
 from symtrunc.model.displayed import Displayed
 from symtrunc.sequential.pointwise import Pointwise
 from symtrunc.sequential.precision import Precision
+lazy from symtrunc.boundary.export import export
+lazy from symtrunc.boundary.table import Table, table_of
+lazy from symtrunc.boundary.verify import verify
 
 if TYPE_CHECKING:
-    from symtrunc.boundary.table import Table
     from symtrunc.shape import Shape
     from symtrunc.verification.report import Report
 
@@ -189,20 +189,14 @@ class Boundary(Displayed):
 
     def table(self, n: Iterable[int] | None = None, /, c: Any = None, **given: float) -> Table:
         """Return the edges over n: by default, up to where the region closes."""
-        from symtrunc.boundary.table import table_of
-
         return table_of(self, n, c, given)
 
     def export(self, language: str, name: str = "rule") -> str:
         """Return the test's source file in that language, with one more function: `boundary`."""
-        from symtrunc.boundary.export import export
-
         return export(self, language, name)
 
     def verify(self, dps: int = 15) -> Report:
         """Check the edges against likelihoods that mpmath finds from the declaration alone."""
-        from symtrunc.boundary.verify import verify
-
         return verify(self, dps)
 
     def latex(self) -> str:

@@ -3,8 +3,6 @@
 The solutions are candidates: which is on the stretch in hand, and where it is real, is for the caller to say.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 

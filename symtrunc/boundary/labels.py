@@ -1,7 +1,5 @@
 """A chart's coordinates as a reader knows them."""
 
-from __future__ import annotations
-
 from sympy import Basic, Expr, Symbol
 
 from symtrunc.boundary.chart import Chart

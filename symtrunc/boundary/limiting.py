@@ -1,7 +1,5 @@
 """The asymptotic shape itself: Theorem 1 of the paper and its corollary."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

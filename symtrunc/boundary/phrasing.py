@@ -1,7 +1,5 @@
 """An edge as a careful person would write it."""
 
-from __future__ import annotations
-
 import sympy as sp
 from sympy import Expr
 

@@ -1,7 +1,5 @@
 """Plots of the stopping regions. matplotlib is imported only when one is asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from numbers import Real
@@ -9,6 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sympy import Expr, Symbol
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.widgets import Slider
 
 from symtrunc.boundary.choice import Choice
 from symtrunc.boundary.front import Boundary
@@ -19,11 +20,9 @@ from symtrunc.boundary.track import track
 from symtrunc.derivation.centring import centre
 from symtrunc.errors import ArgumentError, DataError, UnavailableError
 from symtrunc.sequential.precision import Precision
+lazy from symtrunc.boundary.drawing import Costs, Drawing
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from symtrunc.boundary.drawing import Costs, Drawing
     from symtrunc.sequential.monitor import Result
     from symtrunc.shape import Shape
 
@@ -68,8 +67,6 @@ def plot(
                 "With data, give one cost, and neither slices nor sliders: the data set those."
             )
         return _plot_path(gauge, boundary, *_observed(shape, data, costs[0]), costs[0], ax, max_n, limits)
-
-    from symtrunc.boundary.drawing import Drawing
 
     strictest = Precision().thresholds(min(costs, key=np.prod))
     views = [Slice(gauge, typical_place(gauge, place, strictest)) for place in _places(gauge, at or {})]
@@ -118,7 +115,7 @@ def _places(gauge: Gauge, at: Mapping[Any, Any]) -> list[dict[Symbol, float]]:
             )
         try:
             values[known[str(key)]] = np.array(value, float).ravel().tolist()
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ArgumentError(f"{key} needs a number or a list of numbers, not {value!r}.") from None
     places = [dict(zip(values, point, strict=True)) for point in product(*values.values())]
     if not 0 < len(places) <= _MOST_PANELS:
@@ -131,9 +128,6 @@ def _hull(ranges: Sequence[Sequence[float]]) -> tuple[float, float]:
 
 
 def _panels(ax: Any, count: int) -> list[Axes]:
-    from matplotlib import pyplot
-    from matplotlib.axes import Axes
-
     if ax is None:
         size = (3.8 + 2.8 * count, 3.9)
         ax = pyplot.subplots(1, count, sharey=True, figsize=size, layout="constrained")[1]
@@ -144,8 +138,6 @@ def _panels(ax: Any, count: int) -> list[Axes]:
 
 
 def _add_sliders(drawing: Drawing, view: Slice, costs: Sequence[Costs]) -> None:
-    from matplotlib.widgets import Slider
-
     gauge, place = view.gauge, dict(view.place)
     sliders = {}
     for index, (symbol, value) in enumerate(place.items()):
@@ -190,8 +182,6 @@ def _plot_path(
     max_n: float | None,
     limits: tuple[float, float] | None,
 ) -> Axes:
-    from symtrunc.boundary.drawing import Drawing
-
     n = np.unique(np.linspace(1, len(rows), _MOST_STEPS).round())
     given = track(gauge.chart, rows, n.astype(int).tolist())
     values, last_n = given.pop(gauge.chart.statistic), max_n or max(1.08 * len(rows), len(rows) + 1)

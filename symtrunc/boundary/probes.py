@@ -1,7 +1,5 @@
 """The gaps as numbers, along lines on which only the statistic moves."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property

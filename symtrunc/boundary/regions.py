@@ -3,8 +3,6 @@
 log_lr is n times a gap, so a value of the statistic stops at n = log(1/c)/gap, and nothing need be solved.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

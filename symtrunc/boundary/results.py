@@ -1,7 +1,5 @@
 """What solving for a statistic returns. Edges are in `LEVEL`, which stands for log(1/c)/n."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Spans whose edges are roots. The statistic's line is split where the gap turns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import combinations, pairwise
 

@@ -1,7 +1,5 @@
 """From a derivation to the spans of both hypotheses, in the best chart that has them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass

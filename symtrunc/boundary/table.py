@@ -1,7 +1,5 @@
 """The boundary over n, as text, CSV or LaTeX."""
 
-from __future__ import annotations
-
 import csv
 import io
 import math
@@ -114,7 +112,7 @@ def table_of(boundary: Boundary, n: Iterable[int] | None, c: Any, given: Mapping
         n = sorted({1, *range(step, last, step), last})
     try:
         sizes = np.array(list(n), float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         sizes = np.array([])
     if sizes.ndim != 1 or not sizes.size or not np.all((sizes > 0) & (sizes < np.inf)):
         raise ArgumentError(f"n must list positive sample sizes, as range(1, 21) does, not {n!r:.60}.")

@@ -1,7 +1,5 @@
 """A chart's coordinates along a sample."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate

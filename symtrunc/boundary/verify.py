@@ -4,8 +4,6 @@ The reference gives a sample's log_lr. At the cost that has this for its thresho
 so it must be past an edge at a cost just above, and short of it at one just below.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import chain, cycle, zip_longest

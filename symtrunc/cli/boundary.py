@@ -1,9 +1,6 @@
 """symtrunc boundary"""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -16,9 +13,8 @@ from symtrunc.cli.options import (
     problem_argument,
     write_output,
 )
-
-if TYPE_CHECKING:
-    from symtrunc.model.problem import Problem
+lazy import symtrunc as st
+lazy from symtrunc.model.problem import Problem
 
 _MOST_ROWS = 10**6
 
@@ -103,8 +99,6 @@ def command(
     output: Path | None,
 ) -> None:
     """Solve the stopping rule for the estimate of the quantity under test."""
-    import symtrunc as st
-
     if (sizes or at) and not table:
         table, latex = "latex" if latex else "text", False
     if sum(map(bool, (table, latex, language, verify))) > 1:

@@ -1,15 +1,13 @@
 """`symtrunc derive`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from symtrunc.cli.options import json_option, print_json, problem_argument
 from symtrunc.report import PARTS
-
-if TYPE_CHECKING:
-    from symtrunc.model.problem import Problem
-    from symtrunc.shape import Shape
+lazy from symtrunc.model.problem import Problem
+lazy from symtrunc.shape import Shape, derive
 
 part_option = click.option(
     "--part", "parts", type=click.Choice(list(PARTS)), multiple=True, help="Write only this part. Repeatable."
@@ -21,10 +19,8 @@ part_option = click.option(
 @click.option("--full", is_flag=True, help="Add each supremum with its maximiser and the reasons.")
 @part_option
 @json_option
-def command(problem: "Problem", full: bool, parts: tuple[str, ...], as_json: bool) -> None:
+def command(problem: Problem, full: bool, parts: tuple[str, ...], as_json: bool) -> None:
     """Derive the test and print its formulas."""
-    from symtrunc.shape import derive
-
     if sum(map(bool, (full, parts, as_json))) > 1:
         raise click.UsageError("Give only one of --full, --part and --json.")
     shape = derive(problem)
@@ -34,7 +30,7 @@ def command(problem: "Problem", full: bool, parts: tuple[str, ...], as_json: boo
         click.echo(shape.text(list(PARTS) if full else parts))
 
 
-def _described(shape: "Shape") -> dict[str, Any]:
+def _described(shape: Shape) -> dict[str, Any]:
     """The shape's own expressions, as SymPy prints them."""
     (n, s, m), family = shape.arguments, shape.problem.family
     formulas = ("b", "domain", "provisos", "sup", "sup_H0", "sup_H1")

@@ -1,16 +1,13 @@
 """symtrunc export"""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from symtrunc.cli.options import output_option, problem_argument, write_output
-
-if TYPE_CHECKING:
-    from symtrunc.model.problem import Problem
+lazy import symtrunc as st
+lazy from symtrunc.model.problem import Problem
+lazy from symtrunc.targets.export import target_for
 
 
 @click.command("export")
@@ -45,9 +42,6 @@ def command(
     output: Path | None,
 ) -> None:
     """Write the test as one source file in another language."""
-    import symtrunc as st
-    from symtrunc.targets.export import target_for
-
     target_for(language)  # a slip should not wait for the derivation
     if name is None:
         name = (output or click.get_current_context().params["problem"]).stem

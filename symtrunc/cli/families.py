@@ -2,12 +2,12 @@
 
 import click
 
+lazy from symtrunc.model.catalogue import families
+
 
 @click.command()
 def command() -> None:
     """List the named families that `symtrunc new` can start from."""
-    from symtrunc.model.catalogue import families
-
     named = families()
     width = max(map(len, named))
     click.echo("\n".join(f"{name:{width}}  {description}" for name, description in named.items()))

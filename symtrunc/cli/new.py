@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from symtrunc.cli.options import output_option, write_output
+lazy from symtrunc.model.catalogue import template
 
 
 @click.command()
@@ -15,8 +16,6 @@ def command(family: str, output: Path | None) -> None:
 
     `symtrunc families` lists the names. An existing file is never replaced, since it may hold your edits.
     """
-    from symtrunc.model.catalogue import template
-
     if output and output.is_file():
         raise click.ClickException(f"{output} exists already. Delete it, or give another name.")
     write_output(template(family), output)

@@ -12,6 +12,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+
+lazy from symtrunc.model.problem_file import load
 
 Callback = Callable[..., None]
 Cost = float | tuple[float, float]
@@ -44,8 +48,6 @@ def problem_argument(callback: Callback) -> Callback:
     )
     @wraps(callback)
     def with_problem(problem: Path, constants: dict[str, str], **others: Any) -> None:
-        from symtrunc.model.problem_file import load
-
         if (output := others.get("output")) and Path(output).exists() and problem.samefile(output):
             raise click.ClickException(f"{output} is the problem file. Give the output another name.")
         loaded = load(problem)
@@ -138,9 +140,6 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     if not sys.stderr.isatty():
         yield lambda done: None
         return
-    from rich.console import Console
-    from rich.progress import Progress
-
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=total)
         yield lambda done: bar.update(task, completed=done)

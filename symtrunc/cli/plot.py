@@ -1,18 +1,18 @@
 """symtrunc plot"""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy import matplotlib
+lazy from matplotlib import pyplot
 
 from symtrunc.cli.boundary import chart_options, numbers
 from symtrunc.cli.options import problem_argument, read_cost, replacing
 from symtrunc.errors import DataError
-
-if TYPE_CHECKING:
-    from symtrunc.model.problem import Problem
+lazy import symtrunc as st
+lazy from symtrunc.model.data_file import DataFile
+lazy from symtrunc.model.problem import Problem
 
 _FORMATS = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff")
 
@@ -62,11 +62,6 @@ def command(
 
     Several values in --at, as in --at t=1,2,3, give a panel each.
     """
-    import matplotlib
-    from matplotlib import pyplot
-
-    import symtrunc as st
-
     if output is None and not show:
         output = Path(click.get_current_context().params["problem"].with_suffix(".png").name)
         if output.exists():
@@ -94,8 +89,6 @@ def command(
 
 
 def _with_data(shape: Any, costs: list[Any], data: Path, columns: tuple[str, ...], **options: Any) -> Any:
-    from symtrunc.model.data_file import DataFile
-
     coordinates = [symbol.name for symbol in shape.problem.family.observation]
     with click.open_file(str(data), "rb") as stream:
         try:

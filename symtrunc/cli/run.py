@@ -3,17 +3,15 @@
 import io
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
 from symtrunc.cli.options import Cost, cost_option, json_option, print_json, problem_argument
 from symtrunc.errors import DataError, ObservationError
-
-if TYPE_CHECKING:
-    from symtrunc.model.data_file import DataFile
-    from symtrunc.model.problem import Problem
-    from symtrunc.sequential.monitor import Monitor
+lazy from symtrunc.model.data_file import DataFile
+lazy from symtrunc.model.problem import Problem
+lazy from symtrunc.sequential.monitor import Monitor
+lazy from symtrunc.shape import derive
 
 _VERDICTS = {"H0": "Accept H0", "H1": "Accept H1", "neither": "The data rule out both hypotheses"}
 
@@ -39,7 +37,7 @@ _VERDICTS = {"H0": "Accept H0", "H1": "Accept H1", "neither": "The data rule out
 @click.option("--max-n", type=click.IntRange(1), metavar="N", help="Stop undecided after N observations.")
 @json_option
 def command(
-    problem: "Problem",
+    problem: Problem,
     data: io.BufferedIOBase,
     c: Cost,
     columns: Sequence[str],
@@ -53,9 +51,6 @@ def command(
 
     DATA is CSV or TSV, with one observation a row. Give - for standard input, which is read as it arrives.
     """
-    from symtrunc.model.data_file import DataFile
-    from symtrunc.shape import derive
-
     monitor = derive(problem).lambdify().start(c, min_n=min_n, max_n=max_n)
     coordinates = [symbol.name for symbol in problem.family.observation]
     try:
@@ -71,7 +66,7 @@ def command(
         click.echo(_summary(problem, monitor))
 
 
-def _feed(monitor: "Monitor", table: "DataFile") -> int:
+def _feed(monitor: Monitor, table: DataFile) -> int:
     """Feed the test up to its stop, and return the line of the last observation that it took."""
     for block in table:
         before = monitor.n
@@ -84,7 +79,7 @@ def _feed(monitor: "Monitor", table: "DataFile") -> int:
     return int(block.lines[monitor.n - before - 1])
 
 
-def _summary(problem: "Problem", monitor: "Monitor") -> str:
+def _summary(problem: Problem, monitor: Monitor) -> str:
     if monitor.decision:
         lines = [f"{_VERDICTS[monitor.decision]} at n = {monitor.n}."]
     else:

@@ -1,13 +1,10 @@
 """`symtrunc testable`."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from symtrunc.cli.options import json_option, print_json, problem_argument
-
-if TYPE_CHECKING:
-    from symtrunc.model.problem import Problem
+lazy from symtrunc.bayes.testability import testability
+lazy from symtrunc.model.problem import Problem
 
 _FIELDS = ("testable", "criterion", "d", "epsilon", "covariance_bound", "error_bound", "proved", "reason")
 
@@ -15,14 +12,12 @@ _FIELDS = ("testable", "criterion", "d", "epsilon", "covariance_bound", "error_b
 @click.command()
 @problem_argument
 @json_option
-def command(problem: "Problem", as_json: bool) -> None:
+def command(problem: Problem, as_json: bool) -> None:
     """Say whether the hypotheses are d-testable.
 
     Where they are, the derived test is the limit of the Bayes tests as the cost of an observation goes to 0.
     The answer is yes with a criterion and d, no with a witness, or undecided.
     """
-    from symtrunc.bayes.testability import testability
-
     verdict = testability(problem)
     if not as_json:
         click.echo(verdict)

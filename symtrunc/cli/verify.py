@@ -1,16 +1,12 @@
 """symtrunc verify"""
 
-from __future__ import annotations
-
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import click
 
 from symtrunc.cli.options import json_option, print_json, problem_argument, progress
-
-if TYPE_CHECKING:
-    from symtrunc.model.problem import Problem
+lazy import symtrunc as st
+lazy from symtrunc.model.problem import Problem
 
 
 @click.command("verify")
@@ -22,8 +18,6 @@ def command(problem: Problem, dps: int, as_json: bool) -> None:
 
     The exit status is 1 unless every check was made and passed.
     """
-    import symtrunc as st
-
     with progress("Verifying"):
         report = st.derive(problem).verify(dps=dps)
     if as_json:

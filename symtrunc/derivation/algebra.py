@@ -1,7 +1,5 @@
 """A quick normal form: a sum of logs and other transcendental terms, each with a factored coefficient."""
 
-from __future__ import annotations
-
 import sympy as sp
 from sympy import Expr
 

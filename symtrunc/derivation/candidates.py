@@ -1,7 +1,5 @@
 """The candidates for a sup, by the first rules that give them."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 

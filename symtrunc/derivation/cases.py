@@ -1,10 +1,7 @@
 """Candidates put in order, so that the first whose condition holds is the sup."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -16,12 +13,11 @@ from symtrunc.derivation.tasks import Candidate, Task
 from symtrunc.symbolic.factoring import is_square_root, is_zero, size
 from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
 
-Payload = TypeVar("Payload")
 LARGEST_TIDIED = 80
 
 
 @dataclass(frozen=True)
-class Entry(Generic[Payload]):
+class Entry[Payload]:
     condition: Boolean
     payload: Payload
 

@@ -4,8 +4,6 @@ Far from the origin, η·s and b are both huge and nearly equal. In the centred 
 symbolically, and the two unknowns of a quadratic exponent come close to orthogonal.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cache
 

@@ -1,7 +1,5 @@
 """The change of unknowns to natural parameters, in which ℓ is concave and its limits are points."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """Where the likelihood has no bound: at edges of the statistics' range that the parameters can exploit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import sympy as sp

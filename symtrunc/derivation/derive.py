@@ -1,7 +1,5 @@
 """From a problem to its sups and their gaps."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

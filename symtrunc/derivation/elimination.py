@@ -4,8 +4,6 @@ With the others fixed, the best value of an unknown is a stationary point or an 
 follows every such branch that it cannot refute, so the candidates that come back always include the sup.
 """
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 

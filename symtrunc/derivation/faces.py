@@ -1,7 +1,5 @@
 """The candidates that rest on a constraint, or that lie at an end of one unknown's range."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """A derivation as plain SymPy expressions in n, s, m and the constants."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """Rules that use a symmetry of the objective: spheres, circles and a common scale."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace

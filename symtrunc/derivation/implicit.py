@@ -1,7 +1,5 @@
 """Values that are defined by an equation or by continuity, as SymPy expressions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 

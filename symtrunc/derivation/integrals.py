@@ -1,7 +1,5 @@
 """Integrals and sums on the log scale, and their derivatives, as SymPy expressions."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """Expressions that mix u with exp(k·u), or w with log(w): their zeros by Lambert's W, and their far signs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import sympy as sp

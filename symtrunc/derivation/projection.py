@@ -1,7 +1,5 @@
 """Fourier–Motzkin elimination, for constraints that bound each unknown by a monotone function."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from math import gcd, lcm

@@ -1,7 +1,5 @@
 """What `evalf` does with a total: mpmath's quadrature, split around the peaks of the integrand."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property

@@ -1,7 +1,5 @@
 """The sets that sups run over, as unions of pieces that are not empty."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product

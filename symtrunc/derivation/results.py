@@ -5,8 +5,6 @@ loggamma, LambertW, Min, Max, floor, ceiling and Piecewise, they may hold `XLogY
 `Root` and `Peak`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal

@@ -1,7 +1,5 @@
 """Rules for what no formula solves: the root of a concave problem and, as a last resort, a search."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

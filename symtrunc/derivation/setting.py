@@ -1,7 +1,5 @@
 """What the three sups of a problem share: the statistics, ℓ, and what is known of both."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

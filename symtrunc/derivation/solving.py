@@ -1,7 +1,5 @@
 """Zeros of an expression in one unknown, by undoing monotone functions and by the quadratic formula."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """The sufficient statistics, and where they can lie: s is in the convex hull of Y over {T ≤ m}."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement

@@ -1,7 +1,5 @@
 """The sup over a union of pieces, and the gap between two sups."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property

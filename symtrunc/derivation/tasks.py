@@ -1,7 +1,5 @@
 """A maximisation on its way to being solved, and the candidates that it gives."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property

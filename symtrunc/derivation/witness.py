@@ -1,7 +1,5 @@
 """A numerical look for a point that meets relations too tangled to project."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 import numpy as np

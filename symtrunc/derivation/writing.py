@@ -1,7 +1,5 @@
 """A value or a condition as a careful person would write it."""
 
-from __future__ import annotations
-
 from itertools import combinations
 from math import gcd, lcm
 

@@ -1,7 +1,5 @@
 """A derivation with its constants put in, and how it is evaluated at statistics or at a running state."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property

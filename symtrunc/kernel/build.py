@@ -1,7 +1,5 @@
 """The kernel of a problem: every Function that a back end runs or an export prints."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

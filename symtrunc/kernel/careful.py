@@ -1,7 +1,5 @@
 """Translators that deal with sums whose terms may cancel."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """The derived results as values in a graph, with the rules for edges and rounding."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce

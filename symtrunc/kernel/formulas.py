@@ -1,11 +1,9 @@
 """A derivation's expressions, with values in place of the constants and routines in place of the rest."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import sympy as sp
 from sympy import Basic, Expr, Symbol
@@ -18,7 +16,6 @@ from symtrunc.kernel.lower import Lowering
 from symtrunc.kernel.work import iterates
 
 Cases = tuple[tuple[Any, Boolean], ...]
-Tree = TypeVar("Tree")
 
 
 def _map(change: Callable[[Basic], Any], tree: Any) -> Any:

@@ -1,7 +1,5 @@
 """Computations as a graph in which equal work is one value, before any order is chosen."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """A call of a kernel Function, as a SymPy expression."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Lower SymPy expressions to a kernel Function."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

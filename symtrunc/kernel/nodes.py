@@ -16,8 +16,6 @@ Every target gives the nodes the same meaning:
     Function("softplus", (x,), ("real",), (Return((apply("log1p", apply("exp", x)),)),))
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction

@@ -36,24 +36,19 @@ flat tuples of numbers (tables) and callees. `math.pi`, `inf`, `nan` and `EPSILO
 precision. `nodes` says what the operations mean; `targets.runtime.load` runs the result.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, Generic, ParamSpec, TypeVar, cast, overload
+from typing import Any, cast, overload
 
 from symtrunc.kernel import nodes
 from symtrunc.kernel.reader.source import Source
 from symtrunc.kernel.reader.statements import Reader
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
 Pack = Sequence[float]
 EPSILON = cast(float, nodes.EPSILON)  # a float to the type checker; it has a value only inside a routine
 
 
-class Routine(Source, Generic[P, R]):
+class Routine[**P, R](Source):
     """Python source that stands for a kernel `Function`, or for a family of them."""
 
     def __call__(self, *arguments: P.args, **fixed: P.kwargs) -> R:
@@ -69,7 +64,7 @@ def _specialise(source: Source, /, **fixed: Any) -> nodes.Function:
 
 
 @overload
-def routine(source: Callable[P, R], /) -> Routine[P, R]: ...
+def routine[**P, R](source: Callable[P, R], /) -> Routine[P, R]: ...
 @overload
 def routine(*, native: str | Callable[..., Any]) -> Callable[[Callable[P, R]], Routine[P, R]]: ...
 def routine(source: Any = None, /, *, native: Any = None) -> Any:

@@ -1,7 +1,5 @@
 """Put a graph in order: shared values get a variable, and guarded work stays behind its guard."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field

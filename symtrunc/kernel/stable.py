@@ -1,7 +1,5 @@
 """Rewrites that keep the digits of small results."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from functools import lru_cache
 from itertools import permutations, product

@@ -4,8 +4,6 @@ Sums are wide. Those that enter a covariance are centred at the first observatio
 its digits wherever the data lie. An observation outside the sample space turns n into NaN for good.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction

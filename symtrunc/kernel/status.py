@@ -1,7 +1,5 @@
 """What a test can say about the sample so far."""
 
-from __future__ import annotations
-
 from enum import IntEnum
 from math import inf
 

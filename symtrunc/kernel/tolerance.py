@@ -1,7 +1,5 @@
 """Relations that hold within the rounding of their terms."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 

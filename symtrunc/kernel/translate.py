@@ -1,7 +1,5 @@
 """Translate SymPy expressions into a graph of plain floating-point operations."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction

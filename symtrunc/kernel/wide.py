@@ -3,8 +3,6 @@
 The exact sum is Knuth's and the exact product Dekker's. Infinities and NaN pass through in the high part.
 """
 
-from __future__ import annotations
-
 from decimal import Context, Decimal
 from fractions import Fraction
 from math import atan2, exp, floor, inf, isfinite, isnan, log, sqrt

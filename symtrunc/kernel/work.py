@@ -1,7 +1,5 @@
 """How much work a Function holds."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from symtrunc.kernel import nodes

@@ -1,7 +1,5 @@
 """Named families. `catalogue.toml` declares them; nothing is derived differently for being there."""
 
-from __future__ import annotations
-
 import json
 import re
 import tomllib

@@ -1,7 +1,5 @@
 """Conditions in disjunctive form."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """Separate the part of a support that moves with the parameters into cuts T(x) <= θ(parameters)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """What a family and a problem share: they are immutable, and know themselves in real symbols."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, NoReturn, Self

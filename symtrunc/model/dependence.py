@@ -4,8 +4,6 @@ Independence is proved by any points at which the values have full rank, which i
 Dependence is only believed after all points of a finite set, or many points on each side of every kink.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import islice
 

@@ -1,8 +1,8 @@
 """How a value shows itself in a terminal and in a notebook."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
+
+lazy from symtrunc.report.display import shown
 
 Form = Literal["text", "markdown", "latex"]
 
@@ -11,8 +11,6 @@ class Displayed:
     """Leaves the writing to `report`, a later stage that is imported only when something is shown."""
 
     def _shown(self, form: Form) -> str:
-        from symtrunc.report.display import shown
-
         return shown(self, form)
 
     def __str__(self) -> str:

@@ -1,22 +1,19 @@
 """Read the density and the support of a `sympy.stats` random variable."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import sympy as sp
 from sympy import Expr, Symbol
+lazy from sympy.stats.crv import SingleContinuousDistribution
+lazy from sympy.stats.drv import SingleDiscreteDistribution
+lazy from sympy.stats.frv import SingleFiniteDistribution
+lazy from sympy.stats.rv import RandomSymbol
 
 from symtrunc.errors import DeclarationError
 
 
 def declaration_of(variable: Any) -> dict[str, Any]:
     """Return the arguments of `Family` for a random variable of one of SymPy's named distributions."""
-    from sympy.stats.crv import SingleContinuousDistribution
-    from sympy.stats.drv import SingleDiscreteDistribution
-    from sympy.stats.frv import SingleFiniteDistribution
-    from sympy.stats.rv import RandomSymbol
-
     law = getattr(variable.pspace, "distribution", None) if isinstance(variable, RandomSymbol) else None
     if isinstance(law, (SingleContinuousDistribution, SingleDiscreteDistribution, SingleFiniteDistribution)):
         x = Symbol(variable.symbol.name, real=True)

@@ -1,7 +1,5 @@
 """Narrow a declaration to where its density is real and positive."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

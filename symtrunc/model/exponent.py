@@ -1,7 +1,5 @@
 """Read base·exp(η·Y) off a density, with as few terms as there can be."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 

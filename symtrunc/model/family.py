@@ -1,7 +1,5 @@
 """An exponential truncation family, declared by its density or in the paper's form."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self

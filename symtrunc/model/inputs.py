@@ -1,7 +1,5 @@
 """Turn what a caller passes into exact SymPy objects in real symbols."""
 
-from __future__ import annotations
-
 import numbers
 import re
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """A family as it was declared, in real symbols."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 

@@ -3,8 +3,6 @@
 SymPy evaluates as it builds, so a limit has to be checked before the operation that would break it.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any

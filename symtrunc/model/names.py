@@ -1,7 +1,5 @@
 """Names in declarations: their spelling, and what to say of an unknown one."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches

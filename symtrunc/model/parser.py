@@ -4,8 +4,6 @@ Each name and number is swapped for a placeholder before `ast` sees the text, so
 any other, decimals stay exact, and only the syntax handled here can occur.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 from bisect import bisect_right
@@ -128,7 +126,7 @@ class _Reader:
             place = self._token_at(error.offset - 1).start() if error.offset else len(self.text)
             reason = "this bracket has no partner" if re.search("'[()]'", error.msg) else "invalid syntax"
             raise self._error(place, _MISUSED.get(self.text[place : place + 1], reason)) from None
-        except (RecursionError, MemoryError):  # how ast reports a tree too deep for it
+        except RecursionError, MemoryError:  # how ast reports a tree too deep for it
             raise LimitError(f"{self.where} is nested too deeply: the limit is {limits.MAX_DEPTH}.") from None
 
     def condition(self, node: ast.expr, depth: int) -> Boolean:
@@ -225,7 +223,7 @@ class _Reader:
     def _apply(self, node: ast.expr, head: Any, *arguments: Any) -> Any:
         try:
             result = build(head, *arguments)
-        except (TypeError, ValueError, ArithmeticError, NotImplementedError):  # SymPy's ways to say so
+        except TypeError, ValueError, ArithmeticError, NotImplementedError:  # SymPy's ways to say so
             result = sp.nan
         if result.has(sp.nan, sp.zoo, sp.I, sp.AccumBounds) or (
             isinstance(result, Expr) and result.is_number and not result.is_extended_real

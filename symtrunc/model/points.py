@@ -1,7 +1,5 @@
 """Scattered, repeatable points of a set that is given by a condition."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -58,7 +56,7 @@ def is_complex_at(expression: Expr, point: Mapping[Symbol, Expr]) -> bool:
 def _evaluated(expression: Expr, point: Mapping[Symbol, Expr]) -> Expr:
     try:
         return expression.xreplace(rounded(point)).evalf(DIGITS)
-    except (TypeError, ValueError, ArithmeticError):  # such as at a pole of gamma
+    except TypeError, ValueError, ArithmeticError:  # such as at a pole of gamma
         return sp.nan
 
 
@@ -116,7 +114,7 @@ def _attempt(
         bounds[symbol], point[symbol] = [value, value], value
         try:
             left = [relation.xreplace(rounded({symbol: sp.Rational(value)})) for relation in curved]
-        except (TypeError, ValueError, ArithmeticError, RecursionError):  # SymPy cannot order the sides
+        except TypeError, ValueError, ArithmeticError, RecursionError:  # SymPy cannot order the sides
             return None
         if sp.false in left:
             return None
@@ -192,5 +190,5 @@ def lattice(condition: Boolean, symbols: Sequence[Symbol], most: int) -> list[Po
 def _holds(condition: Boolean, point: Point) -> bool:
     try:
         return condition.xreplace(point) is sp.true
-    except (TypeError, ValueError, ArithmeticError):
+    except TypeError, ValueError, ArithmeticError:
         return False

@@ -1,7 +1,5 @@
 """A family with two hypotheses, the prior's support and the constants."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -183,7 +181,7 @@ def _check_set(where: str, condition: Boolean, family: Family, declared: set[Sym
 def _at(condition: Boolean, values: Mapping[Symbol, Expr], where: str) -> Boolean:
     try:
         result = limits.substitute(condition, values)
-    except (TypeError, ValueError):  # SymPy refuses to order what is not real
+    except TypeError, ValueError:  # SymPy refuses to order what is not real
         result = sp.nan
     if result.has(sp.nan, sp.zoo, sp.I):
         raise DeclarationError(

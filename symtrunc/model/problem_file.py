@@ -1,7 +1,5 @@
 """Read a problem from a TOML file."""
 
-from __future__ import annotations
-
 import os
 import re
 import tomllib
@@ -129,7 +127,7 @@ def _toml(text: str) -> Table:
             f"Not valid TOML: {error}.\n    {line[:100]}\nA number is written like 0.5. A formula goes in "
             'straight quotes, key = "...", and so does a key with letters outside a-z.'
         ) from None
-    except (RecursionError, ValueError, ArithmeticError):  # tomllib's own limits on nesting and on digits
+    except RecursionError, ValueError, ArithmeticError:  # tomllib's own limits on nesting and on digits
         raise LimitError(
             "A value is nested too deeply or has too many digits. Write it in a smaller form."
         ) from None

@@ -1,7 +1,5 @@
 """Put a density and its support into the paper's form, and check the result against them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice

@@ -4,8 +4,6 @@ Logarithms and roots are split through absolute values, log|ab| = log|a| + log|b
 A proved sign only removes an absolute value, so a sign that cannot be proved costs neatness and nothing else.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce

@@ -1,7 +1,5 @@
 """SymPy's sets of numbers, as conditions on a symbol."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """Names for the parts of a formula that recur, or that no line could hold."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache

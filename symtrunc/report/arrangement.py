@@ -1,7 +1,5 @@
 """The order in which a person writes the terms of a sum, the factors of a product and a chain of bounds."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from itertools import permutations

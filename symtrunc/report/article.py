@@ -1,7 +1,5 @@
 """One report's names: the notation, the roots and the abbreviations that all its parts share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 from sympy import Symbol

@@ -1,7 +1,5 @@
 """A report before it is set in LaTeX, Markdown or plain text: headings, sentences and formulas."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

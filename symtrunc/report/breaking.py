@@ -1,7 +1,5 @@
 """Where a long formula is broken into lines, in LaTeX or in plain text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 

@@ -1,7 +1,5 @@
 """What was declared, in words: the family, its normaliser, the hypotheses and the constants."""
 
-from __future__ import annotations
-
 from decimal import Context
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """What was derived, in words: the statistics, each sup with its reasons, the ratios and the stopping rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, product, takewhile
 

@@ -1,7 +1,5 @@
 """How families, problems, normalisers, derived tests and boundaries show themselves."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

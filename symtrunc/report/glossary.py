@@ -1,7 +1,5 @@
 """The "where" list: each name is explained once, straight after the formula that first uses it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain, repeat

@@ -1,7 +1,5 @@
 """The symbols of one problem: x̄ and x₍₁₎ for s and m, and further letters that the user has not taken."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

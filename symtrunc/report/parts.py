@@ -1,7 +1,5 @@
 """The parts of a report on a derived test, in the order in which they are read."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """From the derivation's expressions to written ones, in which each root and each search has a name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count

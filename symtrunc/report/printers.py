@@ -1,7 +1,5 @@
 """Expressions on one line, in LaTeX and in plain text. Both take their order from `arrangement`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise

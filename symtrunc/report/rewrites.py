@@ -1,7 +1,5 @@
 """Rewrites that keep a value and make it easier to read. The derivation's own forms suit floating point."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from itertools import product
 

@@ -1,7 +1,5 @@
 """How a name or a user's text is written in LaTeX, so that pdflatex takes it with no further package."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterator

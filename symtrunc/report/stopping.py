@@ -1,7 +1,5 @@
 """The boundary on the data's scale, and whether the rule is the limit of the Bayes tests."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,6 +14,7 @@ from symtrunc.report.declared import HYPOTHESES
 from symtrunc.report.rewrites import cases_of, substituted
 from symtrunc.report.spelling import Name, subscripted
 from symtrunc.symbolic.facts import negated
+lazy from symtrunc.bayes.testability import testability
 
 if TYPE_CHECKING:
     from symtrunc.boundary import Boundary
@@ -88,8 +87,6 @@ def boundary_blocks(boundary: Boundary, article: Article) -> list[Block]:
 
 
 def testability_blocks(problem: Problem, article: Article) -> list[Block]:
-    from symtrunc.bayes.testability import testability
-
     verdict, c = testability(problem), article.notation.c
     limit = Prose("{0} → {1}", c, sp.S.Zero)
     lead = "At the given values of the constants, the" if problem.constants else "The"

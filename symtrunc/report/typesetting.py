@@ -1,7 +1,5 @@
 """Blocks as LaTeX, and as Markdown for a notebook. No line is wider than the article class's text."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Callable, Iterator, Sequence

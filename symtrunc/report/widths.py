@@ -1,7 +1,5 @@
 """How wide TeX will set a formula, in ems of Computer Modern. The estimate errs on the wide side."""
 
-from __future__ import annotations
-
 import re
 from collections import deque
 

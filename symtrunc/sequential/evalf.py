@@ -1,7 +1,5 @@
 """Once imported, gives Root, Peak and Crossing an `evalf` that runs the kernel's solvers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -9,14 +7,13 @@ from typing import Any
 import sympy as sp
 
 from symtrunc.derivation.implicit import Crossing, Implicit, Peak, Root
+lazy from symtrunc.kernel.lower import Lowering
+lazy from symtrunc.targets.runtime import load
 
 
 @lru_cache(maxsize=256)
 def _loaded(nodes: tuple[Implicit, ...], dps: int | None) -> Callable[..., Any]:
     # Most derivations are never evaluated this way, and need not load the kernel.
-    from symtrunc.kernel.lower import Lowering
-    from symtrunc.targets.runtime import load
-
     symbols = list(sp.ordered(nodes[0].free_symbols))
     function = Lowering(any_precision=dps is not None).function("value", symbols, nodes)
     return lru_cache(maxsize=16)(load(function, dps))

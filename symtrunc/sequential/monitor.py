@@ -1,7 +1,5 @@
 """Tests in progress."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass

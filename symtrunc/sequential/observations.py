@@ -1,7 +1,5 @@
 """Reading observations from whatever holds them, a block at a time."""
 
-from __future__ import annotations
-
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from copy import copy
@@ -88,7 +86,7 @@ def _one_by_one(rows: Iterable[Any], names: Sequence[str], exact: bool, seen: in
         )
         try:
             values = [to_number(value, exact) for value in (row if is_row else [row])]
-        except (TypeError, ValueError, ArithmeticError):
+        except TypeError, ValueError, ArithmeticError:
             raise ObservationError(position, repr(row), "is not made of finite real numbers.") from None
         if len(values) != len(names):
             raise ObservationError(

@@ -1,7 +1,5 @@
 """A kernel function on numbers or on arrays that broadcast."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -138,7 +136,7 @@ class Pointwise:
             if array.dtype.kind in "biuf" and not self.precision.exact:
                 return array if array.ndim else array.astype(np.float64)
             numbers = [to_number(value, self.precision.exact) for value in array.flat]
-        except (TypeError, ValueError, ArithmeticError):
+        except TypeError, ValueError, ArithmeticError:
             raise ArgumentError(
                 f"Expected a real number or an array of them, not {argument!r:.60}."
             ) from None

@@ -1,7 +1,5 @@
 """The arithmetic that a rule computes in."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -47,7 +45,7 @@ class Precision:
                 c if isinstance(c, Iterable) and not isinstance(c, str) and getattr(c, "ndim", 1) else (c, c)
             )
             first, second = (to_number(cost, self.exact) for cost in pair)
-        except (TypeError, ValueError, ArithmeticError):
+        except TypeError, ValueError, ArithmeticError:
             first = second = math.nan
         if not (0 < first < 1 and 0 < second < 1):
             raise ArgumentError(f"c must be a number strictly between 0 and 1, or a pair of them, not {c!r}.")

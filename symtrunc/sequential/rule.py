@@ -1,7 +1,5 @@
 """The derived results as numeric functions, and the test that they make."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
@@ -23,9 +21,10 @@ from symtrunc.sequential.precision import Precision
 from symtrunc.sequential.stepper import State
 from symtrunc.sequential.stream import Stream
 from symtrunc.targets.runtime import load_for_points
+lazy from symtrunc.simulation.calibrate import Calibration, calibrate
+lazy from symtrunc.simulation.simulate import simulate
 
 if TYPE_CHECKING:
-    from symtrunc.simulation.calibrate import Calibration
     from symtrunc.simulation.results import Simulation, Sweep
 
 _GUARD_DIGITS, _DIGITS_OF_A_DOUBLE = 20, 17
@@ -89,7 +88,7 @@ class Rule:
         try:
             if pair := self._one_point(n, s, m):
                 return pair
-        except (ValueError, ArithmeticError):  # the general path gives the value or the reason
+        except ValueError, ArithmeticError:  # the general path gives the value or the reason
             pass
         return self._log_lr(self._arguments(n, s, m), threads)
 
@@ -185,8 +184,6 @@ class Rule:
         Dask client or a scheduler's address; a seed gives the same result with any. `progress` is called with
         the share that is done.
         """
-        from symtrunc.simulation.simulate import simulate
-
         return simulate(self, at, c, runs, seed, min_n, max_n, importance, executor, progress)
 
     def calibrate(
@@ -209,8 +206,6 @@ class Rule:
         or more where runs are costly. The other arguments are those of `simulate`, but runs have no default
         cap.
         """
-        from symtrunc.simulation.calibrate import calibrate
-
         return calibrate(self, alpha, beta, seed, confidence, tolerance, min_n, max_n, executor, progress)
 
     def blocks(self, data: Iterable[Any], seen: int = 0, lazily: bool = False) -> Iterator[Block]:

@@ -4,8 +4,6 @@ Statistics such as exp(-x) or x⁴ leave the range of doubles long before the da
 to mpmath, whose exponents have no bound, for as long as it needs them.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The kernel's state along a stream of observations, in Python or in machine code."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """When to stop interpreting and compile."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from types import ModuleType
@@ -10,6 +8,7 @@ from typing import TYPE_CHECKING
 from symtrunc.kernel.nodes import Function
 from symtrunc.kernel.work import is_opaque, iterates
 from symtrunc.sequential.precision import Precision
+lazy from symtrunc.targets.native import jit, loops
 
 if TYPE_CHECKING:
     from symtrunc.targets.native.jit import Loop
@@ -41,6 +40,4 @@ class Switch:
 
     @cached_property
     def loop(self) -> Loop:
-        from symtrunc.targets.native import jit, loops
-
         return jit.compiled(self._source(loops))

@@ -1,7 +1,5 @@
 """Check what a caller passes to `simulate` and `calibrate`."""
 
-from __future__ import annotations
-
 import numbers
 import secrets
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Exact draws from any density, by rejection under a step function that interval arithmetic proves to cover it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -4,8 +4,6 @@ Races among places of each hypothesis find where it errs most, and alternate wit
 winners. Fresh runs then confirm the result, so that the choices made on the way do not bias the bounds.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
@@ -25,8 +23,8 @@ from symtrunc.simulation.candidates import Candidates
 from symtrunc.simulation.experiment import Design, Experiment, Plain, carry_out
 from symtrunc.simulation.hypotheses import Place, hypotheses_of, wander
 from symtrunc.simulation.importance import first_mixture, fitted
-from symtrunc.simulation.mixture import Mixture
 from symtrunc.simulation.lockstep import Stopping, work_of
+from symtrunc.simulation.mixture import Mixture
 from symtrunc.simulation.results import point_text, with_error
 from symtrunc.simulation.source import Source
 from symtrunc.simulation.tally import Tally
@@ -243,7 +241,9 @@ class _Side:
             return Plain(place.point), typical_n
         mixture = self._mixtures.get(place) or first_mixture(bench.rule, place.point, typical_n)
         if abs(mixture.threshold - max(bench.thresholds)) > 1:  # it serves for thresholds nearby
-            mixture = self._mixtures[place] = fitted(bench.rule, mixture, bench.stopping, Source(bench.new_seed()))
+            mixture = self._mixtures[place] = fitted(
+                bench.rule, mixture, bench.stopping, Source(bench.new_seed())
+            )
         return mixture, mixture.mean_n
 
 

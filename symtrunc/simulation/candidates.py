@@ -1,7 +1,5 @@
 """Which places of a hypothesis are worth simulating, and whether any thresholds can hold over all of it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from contextlib import suppress

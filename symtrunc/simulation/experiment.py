@@ -1,7 +1,5 @@
 """Runs of a rule under one law, cut into pieces whose sizes and seeds do not depend on the workers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass

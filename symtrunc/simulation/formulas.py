@@ -4,8 +4,6 @@ Neither compiles anything, since a calibration meets hundreds of formulas and us
 are the caller's to silence.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Mapping
 from functools import reduce

@@ -4,8 +4,6 @@ A point's coordinates are the slacks of its constraints, with the parameters the
 leave free. A face is then a slack of 0, and a far-off corner or a tiny scale is a few multiplications away.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache

@@ -4,8 +4,6 @@ The thresholds start so low that no outcome is very rare, and rise by steps. At 
 way and that the mixture covers worst give it new laws: ones nearly as likely, for their data, as any can be.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from contextlib import suppress
@@ -96,7 +94,11 @@ def _merits(mixture: Mixture, paths: Paths, generator: Generator) -> dict[Compon
         kept = (paths.status == status) & (weights > 0)
         if not 0 < weights[kept].sum() < _RARE * weights.sum():
             continue
-        rare, own, rows = paths.only(kept), weights[kept], dict(zip(mixture.shares, parts[:, kept], strict=True))
+        rare, own, rows = (
+            paths.only(kept),
+            weights[kept],
+            dict(zip(mixture.shares, parts[:, kept], strict=True)),
+        )
         cover, octaves = -np.log(own), np.log2(rare.n).astype(int)
         # Each octave of n is looked after beyond its due, since one that is lost from view is not found again.
         boost = np.minimum(own.sum() / np.bincount(octaves, own)[octaves], _MOST_BOOST) ** 0.75
@@ -128,9 +130,14 @@ def _law_for(rule: Rule, data: Column, truth: Point, loss: float) -> Point | Non
         n, s, m = rule.statistics(data)
         best = np.array(list(rule.maximisers(n, s, m)[0].values()), float)
         points = best + _WAYS[:, None] * (truth - best)
-        points = np.where([symbol in family.integers for symbol in family.parameters], np.round(points), points)
+        points = np.where(
+            [symbol in family.integers for symbol in family.parameters], np.round(points), points
+        )
         values = dict(zip(family.parameters, points.T, strict=True))
-        tilts = (evaluate(eta.xreplace(rule.constants), values) * mean for eta, mean in zip(family.Y, s, strict=True))
+        tilts = (
+            evaluate(eta.xreplace(rule.constants), values) * mean
+            for eta, mean in zip(family.Y, s, strict=True)
+        )
         fit = np.nan_to_num(n * (sum(tilts) - rule.b(*points.T)), nan=-np.inf)
         point = tuple(points[np.argmax(fit >= fit.max() - loss)].tolist())
         return point if _is_usable(rule, point) else None
@@ -142,5 +149,7 @@ def _is_usable(rule: Rule, point: Point) -> bool:
     with suppress(SymtruncError):
         if np.isfinite(point).all() and np.isfinite(rule.b(*point)):
             sample = even_sample(law_of(rule).sampler(point), 256)
-            return law_of(rule).is_resolved(sample) and bool(np.isfinite(log_density(rule, point)(sample.T)).all())
+            return law_of(rule).is_resolved(sample) and bool(
+                np.isfinite(log_density(rule, point)(sample.T)).all()
+            )
     return False

@@ -1,7 +1,5 @@
 """How fast the log likelihood ratios grow under a law."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -24,7 +22,7 @@ def rates(rule: Rule, sample: Column) -> tuple[float, float]:
     """Return each log_lr per observation: 0 where this sample shows no growth, NaN where it cannot be judged."""
     try:
         log_lr = rule.evaluate(sample)
-    except (DataError, ConvergenceError):
+    except DataError, ConvergenceError:
         return math.nan, math.nan
     first, second = (value / len(sample) if value > _NOISE else 0.0 for value in log_lr)
     return first, second

@@ -4,8 +4,6 @@ Each rule returns a function of (values, low, high): the parameters' values and 
 a sampler, or None where the inverse would lose digits.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any

@@ -4,8 +4,6 @@ A change of variables turns a disc, a simplex or a correlated normal law into a 
 its inverse distribution function, or by rejection.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A family's law at given parameters, and its sampler."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from typing import Any

@@ -1,7 +1,5 @@
 """Many runs of a test at once, one to a lane, all at the same n."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass

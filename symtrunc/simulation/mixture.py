@@ -5,8 +5,6 @@ laws of the family, and windows, in which the data huddle. Where the likelihood 
 from a few observations that happen to lie close together, anywhere, which no finite set of laws would cover.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -59,7 +57,9 @@ class Paths:
     columns: Column
 
     def only(self, kept: Any) -> Paths:
-        return Paths(self.rule, self.truth, self.status[kept], self.n[kept], self.columns[:, kept.repeat(self.n)])
+        return Paths(
+            self.rule, self.truth, self.status[kept], self.n[kept], self.columns[:, kept.repeat(self.n)]
+        )
 
     def data(self, run: int) -> Column:
         return self.columns[:, self.starts[run] :][:, : self.n[run]].T
@@ -77,7 +77,9 @@ class Paths:
         if isinstance(component, Window):
             ranges, after_first = self._huddles
             return component.log_density(ranges, self.n) - after_first
-        return np.add.reduceat(log_density(self.rule, component)(self.columns) - self.true_log_density, self.starts)
+        return np.add.reduceat(
+            log_density(self.rule, component)(self.columns) - self.true_log_density, self.starts
+        )
 
     @cached_property
     def _huddles(self) -> tuple[Column, Column]:
@@ -115,14 +117,18 @@ class Mixture:
         data, parts, left = firsts[:, :0], [], np.arange(runs)
         while len(left):
             length, more = max(data.shape[1], _FIRST_LENGTH), []
-            for index, starts, size in zip(*np.unique(chosen[left], return_index=True, return_counts=True), strict=True):
+            for index, starts, size in zip(
+                *np.unique(chosen[left], return_index=True, return_counts=True), strict=True
+            ):
                 own, shape = left[starts : starts + size], (size, length, firsts.shape[2])
                 if isinstance(component := components[index], Window):
                     steps = (source.generator.random(shape) - places[own]) * 2 ** sides[own] * component.least
                     steps[:, 0] *= data.shape[1] > 0
                     more.append(firsts[own] + steps)
                 else:
-                    more.append(np.column_stack(law.sampler(component)(source, int(size) * length)).reshape(shape))
+                    more.append(
+                        np.column_stack(law.sampler(component)(source, int(size) * length)).reshape(shape)
+                    )
             data = np.hstack([data, np.vstack(more)])
             status, n = _first_stops(rule, stopping, data)
             ended = n <= data.shape[1]

@@ -1,7 +1,5 @@
 """What a simulation returns."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -13,6 +11,7 @@ from symtrunc.kernel.status import Status
 from symtrunc.sequential.monitor import DECISIONS
 from symtrunc.simulation.lockstep import Stopping
 from symtrunc.simulation.tally import Tally
+lazy from symtrunc.simulation.plots import plot_curves, plot_sizes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -84,8 +83,6 @@ class Simulation:
 
     def plot(self) -> Figure:
         """Draw the distribution of the sample size."""
-        from symtrunc.simulation.plots import plot_sizes
-
         return plot_sizes(self)
 
     def __str__(self) -> str:
@@ -113,8 +110,6 @@ class Sweep(tuple[Simulation, ...]):
 
         `along` is a parameter or a formula in them; by default, the first parameter that varies.
         """
-        from symtrunc.simulation.plots import plot_curves
-
         return plot_curves(self, along)
 
 

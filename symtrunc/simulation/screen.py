@@ -3,8 +3,6 @@
 Runs that are all at one n share exp(threshold/n), and n·log(r) < threshold is then a comparison of r with that.
 """
 
-from __future__ import annotations
-
 import sympy as sp
 from sympy import Dummy, Expr
 

@@ -1,7 +1,5 @@
 """The operating characteristics of a rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -101,6 +99,8 @@ def _experiment(
             raise ArgumentError(
                 "Importance sampling needs the law's density: give the parameters, not a sampler."
             )
-        design = mixture = fitted(rule, first_mixture(rule, plain.law, typical_n), stopping, Source(branch(seed, 1)))
+        design = mixture = fitted(
+            rule, first_mixture(rule, plain.law, typical_n), stopping, Source(branch(seed, 1))
+        )
         typical_n = mixture.mean_n
     return Experiment(design, runs, typical_n, branch(seed, 2))

@@ -1,7 +1,5 @@
 """Random numbers for the samplers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 

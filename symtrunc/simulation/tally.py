@@ -1,7 +1,5 @@
 """What is kept of finished runs, in memory that does not grow with their number."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

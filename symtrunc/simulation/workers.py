@@ -1,7 +1,5 @@
 """Pieces of work, shared out and taken back in order, so that no result depends on who did them."""
 
-from __future__ import annotations
-
 import os
 import pickle
 from collections import deque
@@ -10,12 +8,13 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
+
+lazy from distributed import Client
 
 from symtrunc.errors import ArgumentError, UnavailableError
 from symtrunc.sequential.rule import Rule
 
-Result = TypeVar("Result")
 Progress = Callable[[float], None]
 """Takes the share of the work that is done, from 0 to 1."""
 
@@ -49,8 +48,6 @@ def opened(executor: Any) -> Iterator[Executor]:
         if isinstance(executor, str):
             if not find_spec("distributed"):
                 raise UnavailableError("A scheduler's address needs Dask: pip install 'symtrunc[dask]'.")
-            from distributed import Client
-
             try:
                 executor = stack.enter_context(Client(executor, set_as_default=False))
             except (OSError, ValueError) as error:
@@ -69,7 +66,7 @@ def opened(executor: Any) -> Iterator[Executor]:
 
 
 @contextmanager
-def in_order(executor: Executor, tasks: Iterable[Callable[[], Result]]) -> Iterator[Iterator[Result]]:
+def in_order[Result](executor: Executor, tasks: Iterable[Callable[[], Result]]) -> Iterator[Iterator[Result]]:
     """Yield the tasks' results. Only a few are ever waiting, and those are cancelled if the block is left."""
     waiting: deque[Future[Result]] = deque()
 

@@ -4,8 +4,6 @@ Each monomial is taken as an unknown of its own, which loses solutions never and
 the inequalities win many of those proofs back.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """Factors of an expression, with logs, roots and other functions taken as unknowns."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import Any
 

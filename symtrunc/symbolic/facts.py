@@ -1,7 +1,5 @@
 """A sound and incomplete prover of signs: "no" always means "not proved"."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What the prover knows of functions and of products, as rows for a certificate."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import combinations, product

@@ -1,7 +1,5 @@
 """The public functions of an exported test, made of those of its kernel."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +13,7 @@ from symtrunc.targets.description import describe
 from symtrunc.targets.interface import COSTS, Entry, Interface, Vector
 from symtrunc.targets.rewrite import literal
 from symtrunc.targets.runtime import load
+lazy from symtrunc.targets.self_test import self_test
 
 
 def _variables(symbols: Sequence[Any], tag: str) -> tuple[Variable, ...]:
@@ -71,8 +70,6 @@ def interface_of(derivation: Derivation, name: str, arguments: Sequence[Symbol],
         plain(kernel.b),
     ]
     if tested:
-        from symtrunc.targets.self_test import self_test
-
         comment = "The number of values that differ from mpmath's, on fixed samples: 0 if all is well."
         entries.append(Entry("self_test", comment, "plain", (), Call(self_test(derivation, kernel), ())))
     first = [literal(value) for value in load(kernel.init)()]

@@ -1,7 +1,5 @@
 """The decision of an exported test: it takes costs, and gives an outcome in the language's own terms."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

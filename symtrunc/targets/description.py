@@ -1,7 +1,5 @@
 """The problem and its formulas, as the paragraphs that open an exported file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 

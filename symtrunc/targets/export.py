@@ -1,7 +1,5 @@
 """Write a derived test as one self-contained source file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from sympy import Symbol

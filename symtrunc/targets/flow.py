@@ -1,7 +1,5 @@
 """Where variables are read and written."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 

@@ -33,7 +33,7 @@ def sqrt(x: float) -> float:
 def power(x: float, y: float) -> float:
     try:
         return math.pow(x, y)
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         if x < 0 and y % 1:
             return math.nan
         return math.copysign(math.inf, x) if y % 2 == 1 else math.inf

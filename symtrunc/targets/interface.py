@@ -1,7 +1,5 @@
 """What an exported file offers, in no language yet."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, cast

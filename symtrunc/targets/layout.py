@@ -1,7 +1,5 @@
 """Comments that stay comments, and lines that fit."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from itertools import accumulate

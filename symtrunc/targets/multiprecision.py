@@ -1,7 +1,5 @@
 """The primitives on mpmath numbers, kept real and free of exceptions as they are on floats."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -19,7 +17,7 @@ def real_valued(context: Any, function: Callable[..., Any]) -> Callable[..., Any
             return context.nan
         try:
             value = function(*arguments)
-        except (ValueError, ZeroDivisionError):
+        except ValueError, ZeroDivisionError:
             return context.nan
         if isinstance(value, context.mpc):
             return context.nan if value.imag else value.real

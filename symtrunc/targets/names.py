@@ -1,7 +1,5 @@
 """Identifiers that are legal, distinct and readable in a target language."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable

@@ -1,7 +1,5 @@
 """Name numbered temporaries, and the results of functions, after what they hold."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

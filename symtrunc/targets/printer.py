@@ -3,8 +3,6 @@
 A target subclasses `Printer`, sets the tables and writes the few statements whose form is its own.
 """
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence

@@ -10,8 +10,6 @@ epsilon. Several results are a tuple. `/` is printed as it is, so it needs IEEE 
 or `define` (to add a decorator, say).
 """
 
-from __future__ import annotations
-
 import keyword
 from collections.abc import Mapping
 from typing import ClassVar

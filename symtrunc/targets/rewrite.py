@@ -1,7 +1,5 @@
 """Fit kernel functions to what a language has, and clear away what its compiler would warn about."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
 from dataclasses import replace

@@ -9,8 +9,6 @@ back as `mpmath.mpf` with all their digits, whatever the global precision is (wh
 arithmetic that the caller does with them).
 """
 
-from __future__ import annotations
-
 import math
 import sys
 import threading
@@ -89,7 +87,7 @@ class _OnFloats:
         values = [convert(value) for convert, value in zip(self.conversions, arguments, strict=True)]
         try:
             return self.quick(*values)
-        except (ArithmeticError, ValueError):  # functions are pure, so it is safe to start again
+        except ArithmeticError, ValueError:  # functions are pure, so it is safe to start again
             return self.checked(*values)
 
 

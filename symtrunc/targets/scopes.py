@@ -1,7 +1,5 @@
 """Declarations, for the languages in which a variable belongs to a block."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 
 from symtrunc.kernel.nodes import Array, Assign, Block, Function, If, Loop, Variable, walk

@@ -1,7 +1,5 @@
 """A function that checks an exported file on samples whose answers come from mpmath."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction

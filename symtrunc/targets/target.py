@@ -1,7 +1,5 @@
 """What exported files have in common: the header, the public functions' scopes and the layout."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

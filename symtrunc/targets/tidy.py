@@ -1,7 +1,5 @@
 """Clear away what a person would not have written. Every value stays the same, bit for bit."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """SymPy expressions as numeric functions, in float64 or mpmath, with none of the kernel's code."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -223,7 +221,7 @@ class Multiprecision(Arithmetic):
         """mpmath raises at a pole, and where a series does not converge."""
         try:
             return function(*at)
-        except (ArithmeticError, ValueError, NoConvergence):
+        except ArithmeticError, ValueError, NoConvergence:
             return self.context.nan
 
     def _exp(self, x: Number) -> Number:

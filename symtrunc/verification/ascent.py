@@ -5,8 +5,6 @@ when it blocks a step and leaves when moving off it pays. Steps are also tried o
 path to a limit such as σ → ∞ with μ/σ² fixed is straight.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from itertools import combinations

@@ -1,7 +1,5 @@
 """A support cut into cells, one coordinate after another, with the density smooth inside each."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations

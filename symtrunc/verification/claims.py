@@ -1,7 +1,5 @@
 """What a shape claims, for one set of constants."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
@@ -130,7 +128,7 @@ class Claims:
             def objective(point: Point) -> tuple[Number, Number]:
                 try:
                     b, epsilon = normaliser(point)
-                except (SymtruncError, Unverifiable):
+                except SymtruncError, Unverifiable:
                     return -math.inf, 0
                 terms = [-b, *(eta(point) * mean for eta, mean in zip(etas, means, strict=True))]
                 size = 1 + sum(map(abs, terms))

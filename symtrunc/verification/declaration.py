@@ -1,7 +1,5 @@
 """A problem as it was declared, with numbers for its constants."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import TYPE_CHECKING, Any
 

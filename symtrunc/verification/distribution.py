@@ -1,7 +1,5 @@
 """A declared density on its support: its total mass, and samples from it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A published formula, evaluated as it is written, with a record of which of its cases were taken."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
@@ -52,7 +50,7 @@ class Formula:
         try:
             value = sp.N(self.expression.subs(values), declaration.dps, chop=10.0**-declaration.dps)
             return declaration.precise.real(declaration.precise.number(value))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return math.nan
 
     def cases(self, at: Point) -> frozenset[Case]:
@@ -62,7 +60,7 @@ class Formula:
             index = waiting.pop()
             try:
                 arm = next(i for i, holds in enumerate(self._conditions[index]) if holds(at))
-            except (Unverifiable, StopIteration):
+            except Unverifiable, StopIteration:
                 continue
             taken.add((index, arm))
             waiting += self._inner[self._choices[index].args[arm].expr]

@@ -1,7 +1,5 @@
 """Comparisons as they are made."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """b and its domain against quadrature of the declared density."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Parameters at which to check b and to draw samples."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import combinations, cycle, islice
 from typing import Any

@@ -4,8 +4,6 @@ An interval is mapped to the whole line, where singular ends and heavy tails dec
 is located there, and the trapezoidal rule is applied in t, with v = peak + width·sinh(t).
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

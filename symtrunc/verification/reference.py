@@ -1,7 +1,5 @@
 """The sups of the log-likelihood, by a search that starts from the declaration alone."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -72,7 +70,7 @@ def gaps(sups: Sequence[Number], n: int) -> list[Number]:
 def _as_rows(data: Any, width: int) -> Number:
     try:
         rows = np.asarray(data, dtype=float).reshape(len(data), width)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError(f"The data must be a list of observations, each of {width} number(s).") from None
     if not len(rows) or not np.isfinite(rows).all():
         raise DataError("The data must hold at least one observation, and only finite numbers.")

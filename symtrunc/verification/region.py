@@ -1,7 +1,5 @@
 """One piece of a parameter set as numeric constraints, and how to move a point on to its faces."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A declared set as a union of intersections of slacks."""
 
-from __future__ import annotations
-
 from itertools import product
 from typing import Any, Literal, NamedTuple
 

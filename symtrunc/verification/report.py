@@ -1,7 +1,5 @@
 """What a verification found."""
 
-from __future__ import annotations
-
 import html
 import re
 import textwrap

@@ -1,7 +1,5 @@
 """Data sets drawn from the declared family, and steered into every case and up to every edge."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The sups and log_lr of one sample against the search."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

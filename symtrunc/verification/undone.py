@@ -4,8 +4,6 @@ Roots belong to the derivation, which this package may not import. They are know
 what `evalf` runs for a reader of the formula.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import cache, lru_cache

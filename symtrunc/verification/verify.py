@@ -1,7 +1,5 @@
 """Check a shape against its problem's declaration."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from numbers import Integral
 from typing import NamedTuple

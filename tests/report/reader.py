@@ -29,7 +29,11 @@ FUNCTIONS = {
     "Or": lambda *parts: any(parts),
 }
 RELATIONS = dict(
-    zip("< <= > >= == !=".split(), (getattr(operator, k) for k in "lt le gt ge eq ne".split()), strict=True)
+    zip(
+        ["<", "<=", ">", ">=", "==", "!="],
+        (getattr(operator, k) for k in ["lt", "le", "gt", "ge", "eq", "ne"]),
+        strict=True,
+    )
 )
 STATISTICS = {
     "mean": np.mean,

@@ -98,7 +98,9 @@ def test_each_printed_line_reads_back_as_its_expression(name):
 
 x, mu, k = sp.symbols("x mu k", real=True)
 ROLES = {x: Role.DATA, mu: Role.PARAMETER, k: Role.CONSTANT}
-LEAVES = some.sampled_from([x, mu, k, sp.pi, sp.sqrt(2), *map(sp.Rational, "1 -1 2 -6 1/2 -3/4".split())])
+LEAVES = some.sampled_from(
+    [x, mu, k, sp.pi, sp.sqrt(2), *map(sp.Rational, ["1", "-1", "2", "-6", "1/2", "-3/4"])]
+)
 FORMULAS = some.recursive(
     LEAVES,
     lambda parts: some.one_of(

@@ -18,13 +18,20 @@ SIZE, UNLIKELY = 40_000, 1e-5
 
 def law_of(family, constants=None):
     family = family.with_real_symbols()
-    values = {sp.Symbol(name, real=True): sp.Rational(str(value)) for name, value in (constants or {}).items()}
+    values = {
+        sp.Symbol(name, real=True): sp.Rational(str(value)) for name, value in (constants or {}).items()
+    }
     return Law(family, values, family.parameter_space), values
 
 
 def declared(observation, parameters, density, support=None, space=None, integers=()):
     family = st.Family(
-        observation, parameters=parameters, density=density, support=support, parameter_space=space, integers=integers
+        observation,
+        parameters=parameters,
+        density=density,
+        support=support,
+        parameter_space=space,
+        integers=integers,
     )
     return law_of(family)[0]
 
@@ -50,9 +57,18 @@ def test_each_named_family_is_drawn_from_its_declared_density(name):
     law, constants = law_of(st.Family.named(name), catalogue.entry(name)["constants"])
     family = law.family
     for point in itertools.islice(points(law.domain, family.parameters, family.integers, 3), 1, 3):
-        x, numbers = family.observation, {**constants, **{p: v if v.is_Integer else v.evalf() for p, v in point.items()}}
-        formula = sp.lambdify(x, family.density.xreplace(numbers), "math" if "bessel" not in str(family.density) else "scipy")
-        formula = sp.lambdify(x, family.density.xreplace(numbers), "mpmath") if family.integers & set(x) else formula
+        x, numbers = (
+            family.observation,
+            {**constants, **{p: v if v.is_Integer else v.evalf() for p, v in point.items()}},
+        )
+        formula = sp.lambdify(
+            x, family.density.xreplace(numbers), "math" if "bessel" not in str(family.density) else "scipy"
+        )
+        formula = (
+            sp.lambdify(x, family.density.xreplace(numbers), "mpmath")
+            if family.integers & set(x)
+            else formula
+        )
         inside = sp.lambdify(x, family.support.xreplace(numbers), "math")
 
         def density(*at, formula=formula, inside=inside):
@@ -63,7 +79,14 @@ def test_each_named_family_is_drawn_from_its_declared_density(name):
         if family.integers & set(x):
             tops = [min(int(column.max()) + 3, 400) for column in columns]
             grid = list(itertools.product(*(range(-10 if len(x) == 1 else 0, top) for top in tops)))
-            seen = dict(zip(*(lambda rows, n: (map(tuple, rows), n))(*np.unique(np.column_stack(columns), axis=0, return_counts=True)), strict=True))
+            seen = dict(
+                zip(
+                    *(lambda rows, n: (map(tuple, rows), n))(
+                        *np.unique(np.column_stack(columns), axis=0, return_counts=True)
+                    ),
+                    strict=True,
+                )
+            )
             assert_counts([seen.get(at, 0) for at in grid], [density(*at) for at in grid])
         elif len(x) == 1:
             edges = np.quantile(columns[0], np.linspace(0.002, 0.998, 21))
@@ -126,7 +149,9 @@ def test_hard_whole_number_laws(name, point, distribution):
     (values,) = draw(named(name, r=3), *point)
     assert (values == np.round(values)).all()
     within = np.random.default_rng(0).random(SIZE)
-    assert_follows(within * distribution.cdf(values) + (1 - within) * distribution.cdf(values - 1), stats.uniform)
+    assert_follows(
+        within * distribution.cdf(values) + (1 - within) * distribution.cdf(values - 1), stats.uniform
+    )
 
 
 def test_mass_that_rounds_to_an_end_is_kept_just_inside_it():
@@ -186,7 +211,18 @@ def test_coupled_counts():
     for values, mean in ((y, 6), (x - y, 24)):
         assert_counts(np.bincount(values.astype(int), minlength=80), stats.poisson(mean).pmf(np.arange(80)))
     assert abs(np.corrcoef(y, x - y)[0, 1]) < 0.02
-    x, y = draw(declared("x y", "k s", "s**k*x**y*exp(-x*(1 + s))/factorial(y)*x**(k - 1)", "x > 0 and y >= 0", "k > 0 and s > 0", "y"), 2, 1)
+    x, y = draw(
+        declared(
+            "x y",
+            "k s",
+            "s**k*x**y*exp(-x*(1 + s))/factorial(y)*x**(k - 1)",
+            "x > 0 and y >= 0",
+            "k > 0 and s > 0",
+            "y",
+        ),
+        2,
+        1,
+    )
     assert_counts(np.bincount(y.astype(int), minlength=60), stats.nbinom(2, 0.5).pmf(np.arange(60)))
 
 

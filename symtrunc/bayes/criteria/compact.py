@@ -17,6 +17,7 @@ from symtrunc.derivation.normaliser.conditions import defined
 from symtrunc.derivation.normaliser.region import is_whole
 from symtrunc.model.conditions import KINKS, excess, pieces
 from symtrunc.symbolic.facts import Facts
+lazy from symtrunc.bayes.criteria.images import nearest_image_test
 
 _BOX = 10**30
 JUMPS = (sp.floor, sp.ceiling, sp.Piecewise, sp.sign)
@@ -110,6 +111,4 @@ def by_compactness(canonical: Canonical, hypotheses: Sequence[Sequence[Piece]]) 
     hull = Facts(*(part for part in linear if all(facts.implies(part) for facts in every)))
     if not all(_is_continuous(key, hull) for key in keys) or not _is_one_to_one(keys, parameters, hull):
         return None
-    from symtrunc.bayes.criteria.images import nearest_image_test
-
     return nearest_image_test(canonical, sets)

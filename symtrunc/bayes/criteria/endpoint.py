@@ -20,6 +20,7 @@ from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.normaliser.region import is_whole
 from symtrunc.symbolic.facts import Facts
+lazy from symtrunc.bayes.criteria.images import Cloud, largest
 
 _RISES = [
     sp.Rational(10 + 5 * step, 10) * sp.Integer(2) ** power for power in range(-24, 3) for step in (0, 1)
@@ -52,8 +53,6 @@ def _searched_stay(canonical: Canonical, theta: Symbol, low: Expr, at: sp.Eq, pi
     edge = (*closure(tuple(part for part in piece if not part.has(at.lhs))), at)
     if not is_regular(canonical, edge):
         return None
-    from symtrunc.bayes.criteria.images import Cloud, largest
-
     return largest(canonical.stay(theta, low), [Cloud.of(canonical.setting.family.parameters, edge)])
 
 

@@ -37,7 +37,7 @@ class Cloud:
     cloud: Reals
 
     @classmethod
-    def of(cls, parameters: Sequence[Symbol], relations: Sequence[Relational]) -> "Cloud":
+    def of(cls, parameters: Sequence[Symbol], relations: Sequence[Relational]) -> Cloud:
         found = points(sp.And(*relations), parameters, frozenset(), _ATTEMPTS)
         if not (rows := [[float(point[symbol]) for symbol in parameters] for point in found]):
             raise ConvergenceError("No point of a hypothesis was found.")

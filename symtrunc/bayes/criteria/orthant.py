@@ -87,7 +87,7 @@ class Orthant:
         try:
             self.functions = [field.from_expr(part.xreplace(names)) for part in given[0]]
             self._steps = [(variables.index(old), field.from_expr(new.xreplace(names))) for old, new in steps]
-        except (ValueError, ZeroDivisionError):
+        except ValueError, ZeroDivisionError:
             raise UnavailableError("A moment is not a rational function of the parameters.") from None
 
     def _on_chart(self, function: Any) -> list[_Coefficients]:

@@ -1,7 +1,5 @@
 """Totals that stay nodes."""
 
-from __future__ import annotations
-
 from zlib import crc32
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """Carriers that multiply out into polynomials times exponentials, whose totals follow by linearity."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Results held against quadrature of what they stand for, at a few fixed points."""
 
-from __future__ import annotations
-
 import math
 import random
 from collections.abc import Iterable, Sequence, Set

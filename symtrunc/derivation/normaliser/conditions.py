@@ -1,7 +1,5 @@
 """Conditions on parameters, in the simplest form that the facts allow."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import product
 

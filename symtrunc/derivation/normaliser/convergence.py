@@ -1,7 +1,5 @@
 """Where a total converges, from its exponent's leading terms at each infinite or singular end."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import sympy as sp

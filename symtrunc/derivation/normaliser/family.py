@@ -1,7 +1,5 @@
 """A family's b and its parameter space."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field

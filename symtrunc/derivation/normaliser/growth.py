@@ -1,7 +1,5 @@
 """How a function of t grows as t → ∞, as the first terms of an asymptotic series."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cmp_to_key, reduce

@@ -1,7 +1,5 @@
 """Totals that are best taken over several variables at once."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence, Set
 

@@ -1,7 +1,5 @@
 """The integrals that one smooth formula gives on the whole of their domain."""
 
-from __future__ import annotations
-
 from collections.abc import Set
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """Functions that are made of several formulas."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import sympy as sp

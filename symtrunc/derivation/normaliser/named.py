@@ -1,7 +1,5 @@
 """Nodes rewritten as named functions, each over the signs that the facts leave possible."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial

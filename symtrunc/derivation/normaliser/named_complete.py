@@ -1,7 +1,5 @@
 """Integrals over a natural range, in named functions. A rule gives the log, less the exponent's constant."""
 
-from __future__ import annotations
-
 import sympy as sp
 from sympy import Expr
 

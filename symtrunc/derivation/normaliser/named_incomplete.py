@@ -3,8 +3,6 @@
 A tail is written through the function that is small there, so that evaluation keeps its digits.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

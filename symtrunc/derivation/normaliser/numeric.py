@@ -1,7 +1,5 @@
 """Quick float64 values of expressions and totals, on arrays. NaN means that no value was established."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from functools import reduce
@@ -34,7 +32,7 @@ def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
     def guarded(*arguments: float) -> float:
         try:
             return float(function(*arguments))
-        except (ValueError, OverflowError, TypeError, ZeroDivisionError, mpmath.libmp.NoConvergence):
+        except ValueError, OverflowError, TypeError, ZeroDivisionError, mpmath.libmp.NoConvergence:
             return math.nan
 
     return np.vectorize(guarded, otypes=[float])

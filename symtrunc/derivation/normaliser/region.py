@@ -1,7 +1,5 @@
 """A region, solved for one of its variables."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import product

@@ -1,7 +1,5 @@
 """An integral over an interval, and the changes of variable that may bring it into a table."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -180,7 +178,7 @@ class Integrand:
             return None
         try:
             lower, upper = (self._limit(inner, self.lower, 1), self._limit(inner, self.upper, -1))[::sign]
-        except (UnknownGrowthError, VanishesError):
+        except UnknownGrowthError, VanishesError:
             return None
         return Integrand(exponent.xreplace({new: x}), x, lower, upper, self.facts)
 

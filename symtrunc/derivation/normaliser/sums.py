@@ -1,7 +1,5 @@
 """The sums that one smooth formula gives on the whole of their domain."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, replace
@@ -9,6 +7,7 @@ from functools import partial
 
 import sympy as sp
 from sympy import Expr, Symbol
+lazy from sympy.concrete.gosper import gosper_term
 
 from symtrunc.derivation.integrals import LogSum
 from symtrunc.derivation.normaliser.bound import kept
@@ -167,8 +166,6 @@ def _partial(f: Integrand) -> Expr | None:
         or any(p.exp > 6 for p in term.atoms(sp.Pow) if p.exp.is_number)
     ):
         return None
-    from sympy.concrete.gosper import gosper_term
-
     if (ratio := gosper_term(term, x)) is None:
         return None
     below = sp.cancel(ratio * term)  # the sum of the terms below x, up to a constant

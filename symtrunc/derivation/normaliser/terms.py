@@ -1,7 +1,5 @@
 """An exponent as a linear combination of functions of one variable."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """The log of an integral or a sum over a region, one variable at a time, and where it is finite."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Read the expressions of a routine."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 from collections import ChainMap

@@ -1,7 +1,5 @@
 """Python's operators and built-in functions, on nodes and on values that are fixed at compile time."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import math

@@ -1,7 +1,5 @@
 """The text of a routine, and its signature."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 import textwrap

@@ -1,7 +1,5 @@
 """Read the statements of a routine."""
 
-from __future__ import annotations
-
 import ast
 import operator
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Local moves of a search in its real unknowns: onto the constraints, and uphill along them."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Symbolic derivatives in forms that keep their meaning at edges and do not overflow."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import sympy as sp

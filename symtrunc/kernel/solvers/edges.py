@@ -1,7 +1,5 @@
 """Objectives that keep their value on the edge of the region."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import sympy as sp

@@ -3,8 +3,6 @@
 Nothing here uses derivatives from formulas, so the objective may hold kinks, sums and other sups.
 """
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """A global search: local ascent from the best separate points of samples over all scales."""
 
-from __future__ import annotations
-
 import itertools
 import math
 

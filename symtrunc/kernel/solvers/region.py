@@ -1,7 +1,5 @@
 """A region's relations, in the forms that the solvers take."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Replace each Root, Peak and Crossing by a call of the solver that suits it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING

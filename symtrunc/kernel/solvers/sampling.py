@@ -1,7 +1,5 @@
 """The points from which a search sets out. They are the same on every run."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import random

@@ -1,10 +1,11 @@
 """The global search over several unknowns, as a value that a kernel can hold."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+lazy from symtrunc.kernel.solvers.landscape import Landscape
+lazy from symtrunc.kernel.solvers.multistart import maximise
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,6 @@ class Search:
         self, context: Any, callees: Sequence[Callable[..., Any]], *arguments: Any
     ) -> tuple[Any, ...]:
         # NumPy and SciPy are loaded only by problems that search.
-        from symtrunc.kernel.solvers.landscape import Landscape
-        from symtrunc.kernel.solvers.multistart import maximise
-
         k = len(self.whole)
         number = float if context is None else context.mpf
         lower, upper, start = ([float(entry) for entry in arguments[i : i + k]] for i in (0, k, 2 * k))

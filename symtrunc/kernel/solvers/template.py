@@ -1,7 +1,5 @@
 """Expressions split into a part that varies with the unknowns and the arguments that do not."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 

@@ -1,7 +1,5 @@
 """The tilt of a uniform law that has given means. A close guess leaves the exact solver one step to take."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import exp, nan
 

@@ -1,7 +1,5 @@
 """The error function, and its tails on the linear, scaled and log scales."""
 
-from __future__ import annotations
-
 import math
 from fractions import Fraction
 from math import exp, factorial, floor, inf, log, log1p, pi, sqrt

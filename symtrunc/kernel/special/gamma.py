@@ -1,7 +1,5 @@
 """log|Γ| and its derivatives, and the same for what Stirling's formula leaves over."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache

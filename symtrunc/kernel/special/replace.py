@@ -1,7 +1,5 @@
 """Replace special functions by calls of routines, in the forms that keep their digits."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING

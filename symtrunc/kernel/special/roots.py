@@ -1,7 +1,5 @@
 """Both real branches of Lambert's W, and real roots of odd order. They iterate to the working precision."""
 
-from __future__ import annotations
-
 from fractions import Fraction
 from math import exp, expm1, factorial, inf, log, log1p, nan, sqrt
 from typing import Any

@@ -1,7 +1,5 @@
 """Take Stirling's main terms out of loggamma, so that they cancel on paper and not in floating point."""
 
-from __future__ import annotations
-
 from itertools import permutations
 
 import sympy as sp

@@ -1,7 +1,5 @@
 """Special functions that have no routine of their own, as the integrals and sums that define them."""
 
-from __future__ import annotations
-
 import sympy as sp
 from sympy import Expr
 

@@ -1,7 +1,5 @@
 """What the form of an exponent says about the way to its total."""
 
-from __future__ import annotations
-
 from math import inf
 
 import sympy as sp

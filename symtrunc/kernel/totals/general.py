@@ -1,7 +1,5 @@
 """Integrals and sums of any integrand: cut the range into rays, and march out from each peak of each ray."""
 
-from __future__ import annotations
-
 from fractions import Fraction
 from math import ceil, exp, floor, inf, isnan, log, log1p, nan
 from typing import Any

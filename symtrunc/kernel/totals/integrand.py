@@ -5,8 +5,6 @@ parts of x, each log|x - p| from the log distance, and the logs of large or smal
 terms.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import exp, factorial, isinf, log, log1p

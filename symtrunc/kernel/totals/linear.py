@@ -4,8 +4,6 @@ Each routine returns an anchor (the heavier end), the log total less slope·anch
 variance of x - anchor.
 """
 
-from __future__ import annotations
-
 from fractions import Fraction
 from math import ceil, exp, expm1, factorial, floor, inf, isfinite, log, log1p
 

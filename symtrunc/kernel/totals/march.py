@@ -1,7 +1,5 @@
 """March away from a peak in panels whose length adapts, until what is left cannot matter."""
 
-from __future__ import annotations
-
 from math import exp, floor, inf, log, nan
 from typing import Any
 

@@ -6,8 +6,6 @@ the exponent plus u, then the features; x = origin + base + offset comes in part
 had in full.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from fractions import Fraction
 from math import cos, exp, expm1, factorial, inf, log, nan, pi, sin

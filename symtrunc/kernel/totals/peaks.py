@@ -1,7 +1,5 @@
 """Find the peaks of an integrand along a ray, on the log scale in both the distance and the height."""
 
-from __future__ import annotations
-
 from math import expm1, inf, log, log1p, nan
 from typing import Any
 

@@ -4,8 +4,6 @@ y is the distance from an anchor, the highest point of the exponent. A deep U ha
 lower end.
 """
 
-from __future__ import annotations
-
 from math import cosh, exp, inf, isfinite, isnan, log, nan, pi, sinh, sqrt
 
 from symtrunc.kernel.routine import EPSILON, routine

@@ -1,7 +1,5 @@
 """A first try at a sum whose terms have the ratio (p·k + q)/(r·k + s): Poisson, binomial and their kin."""
 
-from __future__ import annotations
-
 from math import ceil, floor, inf, log1p, nan
 from typing import Any
 

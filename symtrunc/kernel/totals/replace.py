@@ -1,7 +1,5 @@
 """Replace integrals and sums by calls: one call for all the nodes on the same integrand and range."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache

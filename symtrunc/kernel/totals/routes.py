@@ -1,7 +1,5 @@
 """The ways to a total and its moments, one for each form of the exponent."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import isnan

@@ -1,7 +1,5 @@
 """A summary is a log total, the means of some features, and maybe the lower triangle of their covariances."""
 
-from __future__ import annotations
-
 from math import exp, inf, log, log1p, nan
 
 from symtrunc.kernel.routine import EPSILON, Pack, routine

@@ -4,8 +4,6 @@ A coordinate v maps the whole line onto the range, with the log of the distance 
 The nodes are equally spaced in t, where v is linear in t about the peak and exponential far from it.
 """
 
-from __future__ import annotations
-
 from math import exp, inf, log, log1p, nan
 from typing import Any
 

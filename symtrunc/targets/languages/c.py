@@ -1,7 +1,5 @@
 """C99, which also compiles as C++."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """Fortran 2008, as a module of pure procedures."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence

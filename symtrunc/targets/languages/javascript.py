@@ -1,7 +1,5 @@
 """JavaScript, as an ES module."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import ClassVar

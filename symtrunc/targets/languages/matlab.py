@@ -1,7 +1,5 @@
 """MATLAB and Octave, as one function file that returns a struct of handles."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import ClassVar
 

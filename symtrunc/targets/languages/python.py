@@ -1,7 +1,5 @@
 """Plain Python, which needs only `math`."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """R, as one list of functions. Base R is all that it needs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """Rust, as a module or the root of a crate."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 

@@ -4,8 +4,6 @@ A loop is `i64 entry(i64 count, ptr columns)`. `columns` lists arrays of float64
 one dimension, with any stride, or none, to repeat a number.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 

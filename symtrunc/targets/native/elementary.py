@@ -1,7 +1,5 @@
 """log, log1p, exp, expm1 and pow on whole vectors, within 2 ulp. The C library takes a lane at a time."""
 
-from __future__ import annotations
-
 import math
 import struct
 import sys

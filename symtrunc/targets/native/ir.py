@@ -1,7 +1,5 @@
 """Writing LLVM's assembly language, with every value a vector of `LANES`."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

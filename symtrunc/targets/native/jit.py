@@ -1,7 +1,5 @@
 """Compile a loop for this processor, and call it on NumPy arrays without holding the GIL."""
 
-from __future__ import annotations
-
 import ctypes
 import struct
 import threading

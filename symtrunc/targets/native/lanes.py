@@ -4,8 +4,6 @@ Control flow becomes masks: both arms of an `if` run, each for its own lanes, an
 lane has left. Work that is worth a branch is skipped when no lane needs it.
 """
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """The loops around a vector function: over arrays, and along a stream of observations."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
