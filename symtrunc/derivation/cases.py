@@ -146,7 +146,7 @@ class Ordering:
             entries.append(Entry(sp.And(*each.candidate.relations, *wins), each))
         return self.first_match(entries)
 
-    def first_match(self, entries: Sequence[Entry[Payload]]) -> list[Entry[Payload]]:
+    def first_match[Payload](self, entries: Sequence[Entry[Payload]]) -> list[Entry[Payload]]:
         """Drop the entries that are never reached, and the parts of conditions that go without saying."""
         kept: list[Entry[Payload]] = []
         context = self.facts

@@ -46,7 +46,7 @@ class Binder:
                 break
         return tuple(kept)
 
-    def with_routines(self, tree: Tree) -> Tree:
+    def with_routines[Tree](self, tree: Tree) -> Tree:
         """Lower all the expressions in nested tuples at once, so that they share their calls."""
         found: dict[Basic, None] = {}
         _map(found.setdefault, tree)
