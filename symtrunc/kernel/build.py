@@ -113,7 +113,7 @@ class Kernel:
             evaluation = self._bound.at_statistics(graph, values)
             sups = self._bound.sup_cases(lambda case: case.value)
             unbounded = self._bound.lowered(sup.unbounded for sup in self.derivation.sups)
-            return graph.join(*map(evaluation.sup, range(3), sups, unbounded))
+            return graph.join(*map(evaluation.sup, range(3), sups, unbounded, strict=True))
 
         comment = "The sups of the mean log-likelihood over W, H0 and H1."
         return self._define("sups", self._bound.arguments, body, comment)

@@ -100,7 +100,7 @@ class ExpressionReader:
                 return connect("or" if isinstance(word, ast.Or) else "and", map(self.value, operands))
             case ast.Compare(left, relations, rights):
                 terms = [self.value(term) for term in (left, *rights)]
-                return connect("and", map(self.binary, relations, terms, terms[1:]))
+                return connect("and", map(self.binary, relations, terms[:-1], terms[1:], strict=True))
             case ast.IfExp(test, then, otherwise):
                 condition = self.value(test)
                 if is_fixed(condition):

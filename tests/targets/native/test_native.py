@@ -83,16 +83,19 @@ def test_inlined_functions_are_within_two_ulps(function, exact, lowest):
         # Far past overflow, mpmath would only take longer.
         wanted = [exact(mpmath.mpf(v)) for v in (points if lowest > -2 else points.clip(-2e3, 2e3))]
         for cpu in CPUS:
-            assert max(map(ulps, run(function, points, cpu=cpu)[0], wanted)) <= 2, cpu
+            assert max(map(ulps, run(function, points, cpu=cpu)[0], wanted, strict=True)) <= 2, cpu
 
 
 def test_powers_are_within_two_ulps():
     bases = spread()[(spread() > 0) & (spread() != 1)]
     exponents = np.random.default_rng(1).uniform(-22, 22, len(bases)) / np.log(bases)
     with mpmath.workdps(30):
-        wanted = list(map(mpmath.power, bases, exponents))
+        wanted = list(map(mpmath.power, bases, exponents, strict=True))
         for cpu in CPUS:
-            assert max(map(ulps, run(function_of("pow"), bases, exponents, cpu=cpu)[0], wanted)) <= 2, cpu
+            assert (
+                max(map(ulps, run(function_of("pow"), bases, exponents, cpu=cpu)[0], wanted, strict=True))
+                <= 2
+            ), cpu
 
 
 def test_the_log_of_a_ratio_is_within_two_ulps():
@@ -106,15 +109,15 @@ def test_the_log_of_a_ratio_is_within_two_ulps():
     with mpmath.workdps(40):
         wanted = [mpmath.log(mpmath.mpf(a) / b) for a, b in zip(top, bottom, strict=True)]
         for cpu in CPUS:
-            assert max(map(ulps, run(function, top, bottom, cpu=cpu)[0], wanted)) <= 2, cpu
+            assert max(map(ulps, run(function, top, bottom, cpu=cpu)[0], wanted, strict=True)) <= 2, cpu
     edges = np.array(list(itertools.product([0, -1, 1, math.inf, math.nan], [0, 1]))).T
-    np.testing.assert_array_equal(run(function, *edges)[0], list(map(load(function), *edges)))
+    np.testing.assert_array_equal(run(function, *edges)[0], list(map(load(function), *edges, strict=True)))
 
 
 @pytest.mark.parametrize("cpu", CPUS)
 def test_products_are_exact_with_or_without_fma(cpu):
     a, b = np.random.default_rng(0).normal(size=(2, 100))
-    wanted = list(map(load(wide.exact_product.function()), a, b))
+    wanted = list(map(load(wide.exact_product.function()), a, b, strict=True))
     np.testing.assert_array_equal(run(wide.exact_product.function(), a, b, cpu=cpu).T, wanted)
 
 
@@ -139,7 +142,7 @@ def wander(start: float, rounds: float) -> tuple[float, float]:
 def test_lanes_go_their_own_ways():
     generator = np.random.default_rng(0)
     start, rounds = generator.uniform(-9, 9, 500), generator.integers(0, 14, 500).astype(float)
-    wanted = list(map(load(wander.function()), start, rounds))
+    wanted = list(map(load(wander.function()), start, rounds, strict=True))
     np.testing.assert_array_equal(run(wander.function(), start, rounds).T, wanted)
 
 
@@ -161,5 +164,5 @@ def test_older_processors_run_whole_kernels(cpu):
 
     function = rule_of("truncated-exponential").kernel.log_lr
     columns = np.ones(100), generator.uniform(0, 2, 100), np.full(100, 2.0)
-    wanted = list(map(load(function), *columns))
+    wanted = list(map(load(function), *columns, strict=True))
     np.testing.assert_allclose(run(function, *columns, cpu=cpu).T, wanted, atol=1e-13)
