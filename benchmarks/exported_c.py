@@ -121,7 +121,7 @@ def main() -> None:
     sources = {"plain.c": PLAIN, "exported.c": exported, "driver.c": DRIVER}
     with tempfile.TemporaryDirectory() as folder:
         for name, source in sources.items():
-            Path(folder, name).write_text(source, encoding="utf-8")
+            Path(folder, name).write_text(source)
         subprocess.run(["cc", "-std=c99", "-O2", *sources, "-o", "timing", "-lm"], cwd=folder, check=True)
         subprocess.run([Path(folder, "timing")], check=True)
 

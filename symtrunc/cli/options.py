@@ -1,4 +1,4 @@
-"""What the commands share. `--help` imports every command, so only functions import SymPy or NumPy."""
+"""What the commands share. Every command is imported at the start, so what is slow is imported lazily."""
 
 import json
 import math
@@ -17,8 +17,8 @@ lazy from rich.progress import Progress
 
 lazy from symtrunc.model.problem_file import load
 
-Callback = Callable[..., None]
-Cost = float | tuple[float, float]
+type Callback = Callable[..., None]
+type Cost = float | tuple[float, float]
 
 
 def assignments(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
@@ -116,7 +116,7 @@ def write_output(text: str, output: Path | None) -> None:
         click.echo(text, nl=False)
         return
     with replacing(output) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_text(text)
 
 
 def _strict(value: Any) -> Any:

@@ -62,4 +62,4 @@ def template(name: str) -> str:
 
 
 def _entries() -> dict[str, dict[str, Any]]:
-    return tomllib.loads(files("symtrunc.model").joinpath("catalogue.toml").read_text(encoding="utf-8"))
+    return tomllib.loads(files("symtrunc.model").joinpath("catalogue.toml").read_text())

@@ -72,10 +72,14 @@ def _own_separator(line: str) -> str:
     return next((separator for separator in SEPARATORS[:-1] if separator in unquoted), ONE_COLUMN)
 
 
+def _numbers_the_columns(cells: Sequence[str]) -> bool:
+    """Whether these are the cells of the header that pandas writes for unnamed columns."""
+    return len(cells) > 1 and list(cells) == ["", *map(str, range(len(cells) - 1))]
+
+
 def _is_data(line: str) -> bool:
     cells = _split(line, _own_separator(line))
-    numbered_columns = len(cells) > 1 and cells == ["", *map(str, range(len(cells) - 1))]  # as pandas writes
-    return not is_comment(line) and not numbered_columns and any(map(is_value, cells))
+    return not is_comment(line) and not _numbers_the_columns(cells) and any(map(is_value, cells))
 
 
 def _shared_separator(header: str, row: str, one_column: bool) -> str | None:
@@ -162,6 +166,14 @@ def _check_one_header(above: str, header: Sequence[str], separator: str, skip: i
         )
 
 
+def _check_not_spoilt(header: Sequence[str], row: int) -> None:
+    """Refuse to take a faulty first observation, such as "about 0.5", for a header."""
+    text = ", ".join(header)
+    wordless = not any(map(str.isalpha, text)) and not _numbers_the_columns(header)
+    if wordless or re.search(r"(?<![\w.(\[])\d+[.,]\d", text):
+        raise DataError(f"row {row} ({text!r:.60}) is not a number. If it is a header, give --skip {row}")
+
+
 def find_layout(
     top: Sequence[str], coordinates: Sequence[str], chosen: Sequence[str], decimal: str | None, skipped: int
 ) -> Layout | None:
@@ -193,8 +205,11 @@ def find_layout(
         else:
             separator = _own_separator(lines[first])
     header = tuple(_split(lines[heading[0]], separator)) if heading else None
-    if heading and header and not named and heading[0] - 1 in lines:
-        _check_one_header(lines[heading[0] - 1], header, separator, skipped + heading[0])
+    if heading and header is not None and not named:
+        if not is_comment(lines[heading[0]]):
+            _check_not_spoilt(header, skipped + heading[0] + 1)
+        if heading[0] - 1 in lines:
+            _check_one_header(lines[heading[0] - 1], header, separator, skipped + heading[0])
     row = _split(lines[first], separator)
     width = len(header or row)
     columns = [_choose(name, header, width) for name in chosen] or _unchosen(coordinates, header, row)

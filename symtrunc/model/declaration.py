@@ -2,27 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 from sympy import Symbol
 
 from symtrunc.model.displayed import Displayed
 from symtrunc.model.inputs import restate
-
-
-class FrozenDict(dict[Any, Any]):
-    """A dict that cannot change. Unlike a mapping proxy it pickles, and SymPy's `subs` takes it."""
-
-    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
-        raise TypeError("A declaration cannot be changed. Make a new one, or use with_constants.")
-
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
-
-    def __hash__(self) -> int:  # type: ignore[override]
-        return hash(frozenset(self.items()))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (dict(self),)
 
 
 @dataclass(frozen=True, init=False)

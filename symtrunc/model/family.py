@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 from symtrunc.errors import DeclarationError
 from symtrunc.model import catalogue, limits
 from symtrunc.model.conditions import conjuncts, pieces
-from symtrunc.model.declaration import Declaration, FrozenDict
+from symtrunc.model.declaration import Declaration
 from symtrunc.model.distributions import declaration_of
 from symtrunc.model.inputs import Inputs
 from symtrunc.model.law import Law
@@ -97,8 +97,8 @@ class Family(Declaration):
             support=law.whole_support,
             parameter_space=law.parameter_space,
             assume=law.assume,
-            T=FrozenDict(reading.T),
-            Y=FrozenDict(reading.Y),
+            T=frozendict(reading.T),
+            Y=frozendict(reading.Y),
             base_density=reading.base_density,
             sample_space=reading.sample_space,
         )

@@ -151,7 +151,7 @@ def restate(value: Any, originals: Mapping[Symbol, Symbol]) -> Any:
     if isinstance(value, Basic):
         return value.xreplace(originals)
     if isinstance(value, Mapping):
-        return type(value)({restate(k, originals): restate(v, originals) for k, v in value.items()})  # type: ignore[call-arg]
+        return frozendict({restate(k, originals): restate(v, originals) for k, v in value.items()})
     if isinstance(value, (tuple, frozenset)):
         return type(value)(restate(part, originals) for part in value)
     return value

@@ -57,6 +57,7 @@ _HINTS = {
     "[": "use round brackets, and write a range as a <= x <= b",
     "\\": "write formulas as in Python, not in LaTeX",
 }
+_CASES = "write cases as: a if x < 1 else b"
 _MISUSED = {
     "|": "write abs(x) for |x|",
     "in": "write a range as a <= x <= b",
@@ -64,7 +65,7 @@ _MISUSED = {
 }
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
-    rf"|(?P<power>⁻?[{_SUPERSCRIPTS}]+)|(?P<name>[^\W\d{_SUPERSCRIPTS}][^\W{_SUPERSCRIPTS}]*|∞)"
+    rf"|(?P<power>⁻?[{_SUPERSCRIPTS}]+)|(?P<name>(?:(?![{_SUPERSCRIPTS}])[\w\u0300-\u036f])+|∞)"
     r"|\*\*|[<>=!]=|=[<>]|&&|\|\||\S"
 )
 _RELATIONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge, ast.Eq: sp.Eq, ast.NotEq: sp.Ne}
@@ -96,6 +97,10 @@ def exact_decimal(text: str) -> Expr:
     return build(sp.Mul, int(whole + fraction), sp.Integer(10) ** (int(exponent or 0) - len(fraction)))
 
 
+def _is_name(word: str) -> bool:
+    return word in NUMBERS or spelling(word).isidentifier()
+
+
 class _Reader:
     def __init__(self, text: str, scope: Scope, where: str) -> None:
         require_at_most(len(text), limits.MAX_CHARACTERS, f"{where} is too long")
@@ -108,15 +113,14 @@ class _Reader:
     def _python_word(self, token: re.Match[str]) -> str:
         if token[0] in _SIGNS:
             return _SIGNS[token[0]]
-        if token.lastgroup is None:
+        if token.lastgroup is None or (token.lastgroup == "name" and not _is_name(token[0])):
             raise self._error(token.start(), _HINTS.get(token[0], f"{token[0]!r} has no meaning here"))
         return "**_" if token.lastgroup == "power" else "_"
 
     def tree(self) -> ast.expr:
         if not self.tokens:
             raise DeclarationError(f"{self.where} is empty. Write an expression, or leave the key out.")
-        nesting = accumulate((word == "(") - (word == ")") for word in self.words)
-        require_at_most(max(nesting), limits.MAX_DEPTH, f"{self.where} is nested too deeply")
+        self._check_brackets()
         for (left, _), (right, token) in pairwise(zip(self.words, self.tokens, strict=True)):
             if left in ("_", "**_", ")") and right == "_":
                 raise self._error(token.start(), _MISUSED.get(token[0], "an operator such as * is missing"))
@@ -124,10 +128,21 @@ class _Reader:
             return ast.parse(" ".join(self.words), mode="eval").body
         except SyntaxError as error:
             place = self._token_at(error.offset - 1).start() if error.offset else len(self.text)
-            reason = "this bracket has no partner" if re.search("'[()]'", error.msg) else "invalid syntax"
+            reason = "invalid syntax" if self.words.count("if") == self.words.count("else") else _CASES
             raise self._error(place, _MISUSED.get(self.text[place : place + 1], reason)) from None
         except RecursionError, MemoryError:  # how ast reports a tree too deep for it
             raise LimitError(f"{self.where} is nested too deeply: the limit is {limits.MAX_DEPTH}.") from None
+
+    def _check_brackets(self) -> None:
+        unpaired: list[re.Match[str]] = []
+        for token in self.tokens:
+            if token[0] == ")" and unpaired and unpaired[-1][0] == "(":
+                unpaired.pop()
+            elif token[0] in ("(", ")"):
+                unpaired.append(token)
+                require_at_most(len(unpaired), limits.MAX_DEPTH, f"{self.where} is nested too deeply")
+        if unpaired:
+            raise self._error(unpaired[0].start(), "this bracket has no partner")
 
     def condition(self, node: ast.expr, depth: int) -> Boolean:
         require_at_most(depth, limits.MAX_DEPTH, f"{self.where} is nested too deeply")
@@ -141,7 +156,7 @@ class _Reader:
                 sides = pairwise(self.expression(side, depth + 1) for side in (left, *others))
                 heads = (_RELATIONS[type(operator)] for operator in operators)
                 return sp.And(*(self._apply(node, h, *pair) for h, pair in zip(heads, sides, strict=True)))
-            case ast.Call(ast.Name() as name, [_, _] as sides) if self._word(name) in ("Eq", "Ne"):
+            case ast.Call(ast.Name() as name, [_, _] as sides, []) if self._word(name) in ("Eq", "Ne"):
                 head = getattr(sp, self._word(name))
                 return self._apply(node, head, *(self.expression(side, depth + 1) for side in sides))
             case ast.Name() if (word := self._word(node).casefold()) in ("true", "false"):
@@ -174,10 +189,10 @@ class _Reader:
             case ast.Compare() | ast.BoolOp() if depth:  # an indicator, as in (x <= theta)/theta
                 return self._apply(node, sp.Piecewise, (1, self.condition(node, depth + 1)), (0, True))
             case ast.Call(ast.Name() as name) if self._word(name) == "Piecewise":
-                raise self._error_at(node, "write cases as: a if x < 1 else b")
+                raise self._error_at(node, _CASES)
             case ast.Call(ast.Name(), arguments, []):
                 return self._call(node, [self.expression(argument, depth + 1) for argument in arguments])
-            case ast.Call():
+            case ast.Call(keywords=[]):
                 raise self._error_at(node, "an operator such as * is missing before a bracket")
         raise self._error_at(node, "a single number or formula is needed here")
 

@@ -1,7 +1,8 @@
 """A family with two hypotheses, the prior's support and the constants."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
 from typing import Any, Self
 
 import sympy as sp
@@ -11,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 from symtrunc.errors import DeclarationError
 from symtrunc.model import limits
 from symtrunc.model.conditions import conjuncts, pieces
-from symtrunc.model.declaration import Declaration, FrozenDict
+from symtrunc.model.declaration import Declaration
 from symtrunc.model.family import Family, check_assumption
 from symtrunc.model.inputs import Inputs
 from symtrunc.model.names import did_you_mean, listed
@@ -36,6 +37,7 @@ class Problem(Declaration):
     constants: Mapping[Symbol, Expr]
     title: str
     notation: Mapping[str, str]
+    _definitions: Mapping[Symbol, Expr] = field(compare=False, repr=False)  # the constants as they were given
 
     def __init__(
         self,
@@ -60,7 +62,8 @@ class Problem(Declaration):
             )
         inputs = Inputs(family.symbols)
         family = family.with_real_symbols()
-        values = _read_values({} if constants is None else constants, inputs)
+        definitions = _read_definitions({} if constants is None else constants, inputs)
+        values = _evaluated(definitions)
         inputs.whole.update(family.integers)
         given = {"H0": H0, "H1": H1, "prior_support": prior_support}
         sets = {where: inputs.condition(value, where, family.parameters) for where, value in given.items()}
@@ -74,8 +77,16 @@ class Problem(Declaration):
             _check_set(where, condition, family, None if constants is None else declared)
 
         facts = sp.And(facts, family.assume, inputs.assumed(inputs.others(variables)))
-        words = {"title": title, "notation": FrozenDict({str(key): text for key, text in notation.items()})}
-        self._settle(inputs.originals, family=family, assume=facts, constants=values, **words, **sets)
+        self._settle(
+            inputs.originals,
+            family=family,
+            assume=facts,
+            constants=values,
+            title=title,
+            notation=frozendict({str(key): text for key, text in notation.items()}),
+            _definitions=definitions,
+            **sets,
+        )
         self._check_constants()
 
     @property
@@ -86,19 +97,22 @@ class Problem(Declaration):
         return tuple(sorted(named - {*self.family.observation, *self.family.parameters}, key=str))
 
     def with_constants(self, constants: Mapping[Any, Any]) -> Self:
-        """Return the problem with these values, keyed by symbol or by name, in place of the defaults."""
+        """Return the problem with these values, keyed by symbol or by name, in place of the defaults.
+
+        A constant that was given as a formula in the changed ones follows them.
+        """
         real, known = self.with_real_symbols(), [symbol.name for symbol in self.symbolic_constants]
         inputs = Inputs([*self.family.symbols, *self.symbolic_constants])
-        values = _read_values(constants, inputs)
-        for symbol in values:
+        changes = _read_definitions(constants, inputs)
+        for symbol in changes:
             if symbol.name not in known:
                 raise DeclarationError(
                     f"The problem has no constant {symbol}.{did_you_mean(symbol.name, known)}"
                 )
         changed = object.__new__(type(self))
-        changed._settle(
-            inputs.originals, **{**real._values(), "constants": FrozenDict({**real.constants, **values})}
-        )
+        definitions = frozendict({**real._definitions, **changes})
+        fields = real._values() | {"constants": _evaluated(definitions), "_definitions": definitions}
+        changed._settle(inputs.originals, **fields)
         changed._check_constants()
         return changed
 
@@ -123,17 +137,14 @@ class Problem(Declaration):
                 )
         for where in ("H0", "H1", "prior_support"):
             _at(getattr(real, where), values, where)
-        constants = (family.density.free_symbols | family.support.free_symbols) - {
-            *family.observation,
-            *family.parameters,
-        }
+        named = family.density.free_symbols | family.support.free_symbols
+        constants = named.difference(family.observation, family.parameters)
         if constants and constants <= values.keys():
-            region = _at(family.support, values, "support") & _at(
-                family.parameter_space, values, "parameter_space"
+            region = sp.And(
+                *(_at(getattr(family, key), values, key) for key in ("support", "parameter_space"))
             )
-            check_positive(
-                family.density.xreplace(rounded(values)), region, family.observation, family.integers
-            )
+            density = family.density.xreplace(rounded(values))
+            check_positive(density, region, family.observation, family.integers)
 
 
 def check_one_role(constants: Iterable[Symbol], variables: Iterable[Symbol]) -> None:
@@ -144,18 +155,31 @@ def check_one_role(constants: Iterable[Symbol], variables: Iterable[Symbol]) -> 
         )
 
 
-def _read_values(constants: Mapping[Any, Any], inputs: Inputs) -> Mapping[Symbol, Expr]:
+def _read_definitions(constants: Mapping[Any, Any], inputs: Inputs) -> Mapping[Symbol, Expr]:
     if not isinstance(constants, Mapping):
         raise DeclarationError(
             f"constants must be a dict from symbols or names to numbers, not {constants!r}."
         )
+    given = zip(inputs.symbols(list(constants), "constants"), constants.values(), strict=True)
+    return frozendict({symbol: inputs.expression(value, f"The constant {symbol}") for symbol, value in given})
+
+
+def _evaluated(definitions: Mapping[Symbol, Expr]) -> Mapping[Symbol, Expr]:
+    """Return the number that each constant stands for. A definition may use the other constants."""
+    needs = {symbol: formula.free_symbols & definitions.keys() for symbol, formula in definitions.items()}
+    try:
+        order = list(TopologicalSorter(needs).static_order())
+    except CycleError as error:
+        raise DeclarationError(
+            f"The constant {error.args[1][0]} is defined by itself. Give it a number."
+        ) from None
     values: dict[Symbol, Expr] = {}
-    for symbol, given in zip(inputs.symbols(list(constants), "constants"), constants.values(), strict=True):
-        value = limits.substitute(inputs.expression(given, f"The constant {symbol}"), values)
+    for symbol in order:
+        value = limits.substitute(definitions[symbol], values)
         if not (value.is_number and value.is_real):
             raise DeclarationError(f"The constant {symbol} must be a finite real number, not {value}.")
         values[symbol] = value
-    return FrozenDict(values)
+    return frozendict({symbol: values[symbol] for symbol in definitions})
 
 
 def _check_set(where: str, condition: Boolean, family: Family, declared: set[Symbol] | None) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from symtrunc.model.names import did_you_mean
 from symtrunc.model.parser import Scope, parse_condition, parse_expression
 from symtrunc.model.problem import Problem, check_one_role
 
-Table = Mapping[str, Any]
+type Table = Mapping[str, Any]
 
 _KEYS = {
     "family": (*catalogue.FAMILY_KEYS, "T", "Y", "name", "lower", "upper"),
@@ -48,9 +48,9 @@ def loads(text: str) -> Problem:
     document = _known_keys(_toml(text), _TOP, "the top of the file")
     family, test = (_known_keys(_table(document, name), _KEYS[name], f"[{name}]") for name in _KEYS)
     constants = _table(document, "constants") if "constants" in document else {}
-    names = Inputs()
     values: dict[Symbol, Expr] = {}
-    for symbol, value in zip(names.symbols(list(constants), "[constants]"), constants.values(), strict=True):
+    symbols = Inputs().symbols(list(constants), "[constants]")
+    for symbol, value in zip(symbols, constants.values(), strict=True):
         values[symbol] = _expression(value, _scope(values), f"The constant {symbol}")
     if "name" in family:
         family = {**_from_catalogue(family["name"], values, family), **family}
@@ -58,7 +58,7 @@ def loads(text: str) -> Problem:
         if key not in table:
             raise DeclarationError(f'[{name}] lacks {key}. Add a line {key} = "...".')
 
-    observation = names.symbols(family["observation"], "observation")
+    observation = Inputs().symbols(family["observation"], "observation")
     parameters = _parameters(family, [*observation, *values])
     check_one_role(values, observation + parameters)
     scope = _scope([*observation, *parameters, *values])
@@ -81,9 +81,7 @@ def _family(
         key: _condition(table[key], scope, key) for key in ("support", "parameter_space") if key in table
     }
     keys |= {key: _statistics(_table(table, key), scope, key) for key in ("T", "Y") if key in table}
-    parts = [
-        part for value in keys.values() for part in (value.items() if isinstance(value, dict) else [value])
-    ]
+    parts = [*(value.items() if isinstance(value, dict) else [value]) for value in keys.values()]
     own = sp.Tuple(*observation, *parameters, *parts).free_symbols
     facts = conjuncts(assume)
     for _ in facts:  # a chain of facts reaches one step further each time
@@ -121,8 +119,7 @@ def _toml(text: str) -> Table:
     try:
         return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "), parse_float=Decimal)
     except tomllib.TOMLDecodeError as error:
-        place = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(place[1]) - 1 if place else -1].strip()
+        line = text.split("\n")[error.lineno - 1].strip()
         raise DeclarationError(
             f"Not valid TOML: {error}.\n    {line[:100]}\nA number is written like 0.5. A formula goes in "
             'straight quotes, key = "...", and so does a key with letters outside a-z.'
@@ -158,8 +155,8 @@ def _known_keys(table: Table, known: Sequence[str], where: str) -> Table:
     return result
 
 
-def _scope(symbols: Sequence[Symbol] | Mapping[Symbol, Expr]) -> Scope:
-    return Scope({symbol.name: symbol for symbol in symbols})
+def _scope(symbols: Iterable[Symbol], open: bool = False) -> Scope:
+    return Scope({symbol.name: symbol for symbol in symbols}, open)
 
 
 def _parameters(family: Table, others: Sequence[Symbol]) -> tuple[Symbol, ...]:
@@ -173,9 +170,7 @@ def _parameters(family: Table, others: Sequence[Symbol]) -> tuple[Symbol, ...]:
         if key.strip().isidentifier():
             found.append(Inputs().symbol(key, name))
         else:
-            formula = parse_expression(
-                key, Scope(_scope([*others, *found]).symbols, open=True), f"A key of {name}"
-            )
+            formula = parse_expression(key, _scope([*others, *found], open=True), f"A key of {name}")
             found += sorted(formula.free_symbols, key=str)
     return tuple(symbol for symbol in dict.fromkeys(found) if symbol not in others)
 

@@ -6,17 +6,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-import click
 import pytest
 from click.testing import CliRunner
 
 import symtrunc as st
-from symtrunc.cli import main
+from symtrunc.cli import COMMANDS, main
 from symtrunc.cli.options import replacing
 from tests.reference import CASES
 
 MIDRANGE = str(CASES / "uniform-midrange.toml")
-COMMANDS = main.list_commands(click.Context(main))
 
 
 def symtrunc(*words):
@@ -31,7 +29,7 @@ def test_help_loads_neither_sympy_nor_numpy():
 
 
 def test_the_manual_covers_every_command():
-    page = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text()
     assert [name for name in COMMANDS if f"| `{name}" not in page] == []
 
 
@@ -45,13 +43,13 @@ def test_families_and_new(tmp_path):
     assert symtrunc("new", "pareto", "-o", path).exit_code == 0
     assert st.load(path).family == st.Family.named("pareto")
     assert "exists already" in symtrunc("new", "normal", "-o", path).stderr
-    assert path.read_text(encoding="utf-8") == symtrunc("new", "pareto").stdout
+    assert path.read_text() == symtrunc("new", "pareto").stdout
 
 
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        (["exprot"], "Did you mean export"),
+        (["exprot"], "Did you mean 'export'"),
         (["new", "paretto"], "Did you mean pareto"),
         (["export", "absent.toml", "--to", "c"], "does not exist"),
         (["export", CASES / "refuse-cauchy-location.toml", "--to", "c"], "Not an exponential truncation"),
@@ -86,13 +84,6 @@ def test_the_problem_file_is_never_the_output(tmp_path):
     symtrunc("new", "exponential", "-o", path)
     assert "is the problem file" in symtrunc("export", path, "--to", "c", "-o", path).stderr
     assert path.read_text() == symtrunc("new", "exponential").stdout
-
-
-def test_output_is_utf8_in_any_locale():
-    ascii_only = os.environ | {"PYTHONIOENCODING": "cp437"}
-    assert "Lévy".encode() in subprocess.check_output(
-        [sys.executable, "-m", "symtrunc", "families"], env=ascii_only
-    )
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")

@@ -30,7 +30,7 @@ def test_a_template_declares_the_named_family_and_derives(name):
 
 def test_the_documented_names_stay():
     """Stored files refer to a family, its parameters and its constants by these names."""
-    page = (Path(__file__).parents[2] / "docs" / "families.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "families.md").read_text()
     rows = re.findall(r"^\| `([a-z-]+)` \| (.+) \| (.+) \| (.*) \|$", page, re.MULTILINE)
     assert rows == [
         (name, text, ", ".join(entry(name)["family"]["parameters"]), ", ".join(entry(name).get("known", ())))

@@ -65,6 +65,11 @@ def test_conditions(text, expected):
         ("2x < 1", 2, "operator such as"),
         ("x(1 - y) < 1", 1, r"x\*\(...\)"),
         ("x < (1 + y", 5, "bracket"),
+        ("x < 1) + (y", 6, "bracket"),
+        ("x <", 4, "invalid syntax"),
+        ("x < (1 if y < 0)", 6, "write cases as"),
+        ("Eq(x, 1, **y)", 1, "condition is needed"),
+        ("x < y**½", 8, "no meaning"),
         ("lambda + * 2 < 1", 10, "invalid syntax"),
         ("x < lamda", 5, "Did you mean lambda"),
         ("x < epx(y)", 5, "Did you mean exp"),
@@ -81,6 +86,11 @@ def test_errors_show_their_place(text, place, said):
     with pytest.raises(DeclarationError, match=f"H0, at character {place}: .*{said}") as caught:
         parse_condition(text, SCOPE, "H0")
     assert str(caught.value).splitlines()[-2:] == [f"    {text}", " " * (3 + place) + "^"]
+
+
+def test_a_name_may_carry_an_accent_of_its_own():
+    x_bar = sp.Symbol("x\N{COMBINING MACRON}", real=True)
+    assert parse_expression(f"{x_bar}²", Scope({}, open=True), "density") == x_bar**2
 
 
 LEAVES = draw.sampled_from(["x", "y", "0", "1", "2", "9", "0.5", "999", "1e300", "1e-300", "oo", "π", "E"])

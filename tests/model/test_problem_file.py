@@ -86,6 +86,17 @@ def test_decimals_are_exact_at_any_length():
     assert list(problem.constants.values()) == [sp.Rational(10**24 + 1, 10**25), sp.Rational(1, 5)]
 
 
+def test_a_constant_follows_those_that_define_it():
+    problem = loads(CLEAN.replace("r1 = 0.2", 'r1 = "2*r0"'))
+    assert list(problem.with_constants({"r0": 3}).constants.values()) == [3, 6]
+    assert list(problem.with_constants({"r1": 5}).with_constants({"r0": "r1 - 1"}).constants.values()) == [
+        4,
+        5,
+    ]
+    with pytest.raises(DeclarationError, match="defined by itself"):
+        problem.with_constants({"r0": "r1/3"})
+
+
 @pytest.mark.parametrize("name", ["lambda", "λ", "gamma", "E", "N", "exp"])
 def test_any_name_can_be_a_parameter(name):
     symbol = sp.Symbol(name, real=True)

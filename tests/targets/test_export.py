@@ -40,7 +40,7 @@ def shell(command, folder):
 
 
 def passes_its_self_test(target, source, folder):
-    (folder / f"rule{target.suffix}").write_text(source, encoding="utf-8")
+    (folder / f"rule{target.suffix}").write_text(source)
     assert target.self_test_command() in source
     said = shell(target.self_test_command(), folder).stdout
     (failures,) = re.findall(r"(\d+) (?:checks )?failed", said)

@@ -79,7 +79,7 @@ class Toolchain:
         self.require()
         targets = [TARGETS[self.language](interface) for interface, _ in jobs]
         for target in targets:
-            (folder / f"{target.title}{target.suffix}").write_text(target.source(), encoding="utf-8")
+            (folder / f"{target.title}{target.suffix}").write_text(target.source())
         steps = [self.step(t, *step) for t, (_, script) in zip(targets, jobs, strict=True) for step in script]
         names = [{"m": self.module(target), "file": target.title} for target in targets]
         program = self.program.format(
