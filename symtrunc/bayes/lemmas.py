@@ -66,19 +66,17 @@ class MajorityVote(Tabular):
 
 def _log_ratio(alpha: float) -> float:
     """log(4α(1 − α)), in full near α = 1/2 and near 0."""
-    return (
-        math.log1p(-((1 - 2 * alpha) ** 2))
-        if alpha > 1 / 4
-        else math.log(4 * max(alpha, 1e-300) * (1 - alpha))
-    )
+    if alpha > 1 / 4:
+        return math.log1p(-((1 - 2 * alpha) ** 2))
+    return math.log(4 * max(alpha, 1e-300) * (1 - alpha))
 
 
 @dataclass(frozen=True, repr=False)
 class FixedSample(Tabular):
-    """Lemma 2's procedure: a vote within N observations, whose error is at most A·B^N.
+    """Lemma 2's procedure: a vote on N observations, whose error is at most A·B^N.
 
-    `risk_bound` is the paper's A·L·B^N + c·N. `K` is its ratio to c·log(1/c), which is bounded as c goes to 0,
-    and is the K of Theorem 2's proof at this cost.
+    N is the size of a vote that is nearest to log(c)/log(B), and `risk_bound` is the paper's A·L·B^N + c·N.
+    `K` is its ratio to c·log(1/c), which is bounded as c goes to 0, and is the K of Theorem 2's proof.
     """
 
     N: int
@@ -101,10 +99,9 @@ def fixed_sample(d: int, alpha: float, c: float, loss: float = 1) -> FixedSample
     _check(d, alpha)
     if not 0 < c < 1 or not 0 < loss < math.inf:
         raise ArgumentError(f"c must lie strictly between 0 and 1, and loss be positive, not {c} and {loss}.")
-    # By Chernoff's bound a vote of j tests errs with probability (4α(1 − α))^(j/2) at most, and j > N/d − 2.
-    ratio = _log_ratio(max(alpha, min(c, 1 / 4)))  # A grows without bound as α goes to 0
-    log_a, log_b = -ratio, ratio / (2 * d)
-    size = max(d, round(math.log(c) / log_b))
-    risk = loss * math.exp(log_a + size * log_b) + c * size
-    vote = MajorityVote(d, alpha, (size // d + 1) // 2)
-    return FixedSample(size, math.exp(log_a), math.exp(log_b), vote, risk, risk / (-c * math.log(c)))
+    # By Bhattacharyya's bound a vote of 2k − 1 tests errs with probability (4α(1 − α))^k / 2 at most.
+    ratio = _log_ratio(alpha)
+    vote = MajorityVote(d, alpha, math.ceil(math.log(c) / ratio))
+    risk = loss * math.exp(vote.k * ratio) / 2 + c * vote.size
+    A, B = math.exp(ratio / 2) / 2, math.exp(ratio / (2 * d))
+    return FixedSample(vote.size, A, B, vote, risk, risk / (-c * math.log(c)))

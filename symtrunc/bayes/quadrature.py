@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.polynomial import Legendre, legendre
 from numpy.typing import NDArray
-from scipy.special import bernoulli, factorial
+from scipy.special import bernoulli, factorial, roots_jacobi
 
 Reals = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -30,9 +30,7 @@ _MAX_ZOOMS = 70
 _MAX_HALVINGS = 50
 _MAX_PANELS = 64  # that one row may halve at a time
 
-_NODES = np.concatenate(
-    [[-1], Legendre.basis(20).deriv().roots(), [1]]
-)  # Lobatto: a jump cannot hide at an end
+_NODES = np.array([-1, *roots_jacobi(19, 1, 1)[0], 1])  # Lobatto's: a jump cannot hide at an end
 _TO_LEGENDRE = np.linalg.inv(legendre.legvander(_NODES, 20))
 _STEPS = 16  # between the terms of a sum that one panel looks at
 

@@ -33,7 +33,8 @@ def test_the_vote_is_taken_batch_by_batch():
 @given(some.integers(1, 50), ALPHAS, some.floats(1e-12, 0.5), some.floats(0.1, 10))
 def test_the_fixed_sample_keeps_to_its_bound(d, alpha, c, loss):
     plan = fixed_sample(d, alpha, c, loss)
-    assert plan.N - 2 * d < plan.vote.size <= plan.N
+    assert abs(plan.N - math.log(c) / math.log(plan.B)) <= d * 1.001
+    assert plan.vote.error <= plan.A * plan.B**plan.N
     assert loss * plan.vote.error + c * plan.vote.size <= plan.risk_bound
 
 

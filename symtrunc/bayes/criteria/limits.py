@@ -78,9 +78,12 @@ def _settled(jump: Expr) -> Expr:
 def _without_gamma(term: Expr) -> Expr:
     """A constant multiple of log Γ(z), to within o(1) where z goes to 0 or grows."""
     weight, call = term.as_independent(T, as_Add=False)
-    if not isinstance(call, sp.loggamma):
+    if isinstance(call, sp.log) and isinstance(call.args[0], sp.gamma):  # SymPy's form for a whole z
+        (z,) = call.args[0].args
+    elif isinstance(call, sp.loggamma):
+        (z,) = call.args
+    else:
         return term
-    z = call.args[0]
     stirling = (z - sp.S.Half) * sp.log(z) - z + sp.log(2 * sp.pi) / 2
     return weight * {sp.S.Zero: -sp.log(z), sp.oo: stirling}.get(limit(z), call)
 
