@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 import click
 
+from symtrunc.cli.calibrate import calibrated, level_options
 from symtrunc.cli.options import Cost, cost_option, json_option, print_json, problem_argument
+from symtrunc.cli.simulate import size_options
 from symtrunc.errors import DataError, ObservationError
 lazy from symtrunc.model.data_file import DataFile
 lazy from symtrunc.model.problem import Problem
@@ -19,7 +21,8 @@ _VERDICTS = {"H0": "Accept H0", "H1": "Accept H1", "neither": "The data rule out
 @click.command()
 @problem_argument
 @click.argument("data", type=click.File("rb"))
-@cost_option()
+@cost_option(required=False)
+@level_options(required=False)
 @click.option(
     "--column",
     "columns",
@@ -31,15 +34,14 @@ _VERDICTS = {"H0": "Accept H0", "H1": "Accept H1", "neither": "The data rule out
 @click.option(
     "--skip", type=click.IntRange(0), default=0, metavar="N", help="Drop the first N lines of DATA."
 )
-@click.option(
-    "--min-n", type=click.IntRange(1), default=1, metavar="N", help="Do not decide before N observations."
-)
-@click.option("--max-n", type=click.IntRange(1), metavar="N", help="Stop undecided after N observations.")
+@size_options
 @json_option
 def command(
     problem: Problem,
     data: io.BufferedIOBase,
-    c: Cost,
+    c: Cost | None,
+    alpha: float | None,
+    beta: float | None,
     columns: Sequence[str],
     decimal: str | None,
     skip: int,
@@ -50,8 +52,16 @@ def command(
     """Run the test on a data file, up to its first stop.
 
     DATA is CSV or TSV, with one observation a row. Give - for standard input, which is read as it arrives.
+    With --alpha and --beta in place of --c, the costs are those that `calibrate` finds.
     """
-    monitor = derive(problem).lambdify().start(c, min_n=min_n, max_n=max_n)
+    if (alpha, beta).count(None) != (0 if c is None else 2):
+        raise click.UsageError("Give either --c, or both --alpha and --beta.")
+    rule, found = derive(problem).lambdify(), {}
+    if alpha is not None and beta is not None:
+        calibration = calibrated(rule, alpha, beta, min_n=min_n, max_n=max_n)
+        click.echo(calibration, err=True)
+        c = found["c"] = calibration.c
+    monitor = rule.start(c, min_n=min_n, max_n=max_n)
     coordinates = [symbol.name for symbol in problem.family.observation]
     try:
         table = DataFile(data, coordinates, columns, decimal, skip)
@@ -61,7 +71,8 @@ def command(
     for note in table.notes(last_line, monitor.n):
         click.echo(f"Note: {note}.", err=True)
     if as_json:
-        print_json({"decision": monitor.decision, "n": monitor.n, "log_lr": list(map(float, monitor.log_lr))})
+        log_lr = list(map(float, monitor.log_lr))
+        print_json({"decision": monitor.decision, "n": monitor.n, "log_lr": log_lr} | found)
     else:
         click.echo(_summary(problem, monitor))
 

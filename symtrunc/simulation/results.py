@@ -1,10 +1,13 @@
 """What a simulation returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from rich.console import Console
+lazy from rich.table import Table
 
 from symtrunc.errors import ArgumentError
 from symtrunc.kernel.status import Status
@@ -13,14 +16,8 @@ from symtrunc.simulation.lockstep import Stopping
 from symtrunc.simulation.tally import Tally
 lazy from symtrunc.simulation.plots import plot_curves, plot_sizes
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-Outcome = str | None
-_OUTCOMES: dict[Status, Outcome] = {
-    status: DECISIONS.get(status, status.name.lower())
-    for status in (*list(Status)[1:4], Status.CONTINUE, *list(Status)[4:])
-}
+type Outcome = str | None
+_STATUSES = {DECISIONS.get(status, status.name.lower()): status for status in Status}
 LABELS: dict[Outcome, str] = {
     "H0": "accept H0",
     "H1": "accept H1",
@@ -38,8 +35,8 @@ class Simulation:
 
     `probability` and `standard_error` are keyed by outcome: "H0", "H1", "neither", and None for a run that
     reached `max_n`. Where `run` would raise an error, a run ends as "impossible" (under the prior's support),
-    "invalid" (outside the sample space, or the range of float64) or "failed" (log_lr was not found); those keys
-    are present only if they occurred. `n_distribution` maps each sample size to its probability.
+    "invalid" (outside the sample space, or the range of float64) or "failed" (log_lr was not found); those
+    keys are present only if they occurred. `n_distribution` maps each sample size to its probability.
     """
 
     parameters: Mapping[str, float]
@@ -59,7 +56,8 @@ class Simulation:
         cls, tally: Tally, parameters: Mapping[str, float], stopping: Stopping, seed: int, asymptotic_n: float
     ) -> Simulation:
         means, errors = tally.probabilities()
-        shown = {status: name for status, name in _OUTCOMES.items() if status in DECISIONS or means[status]}
+        statuses = {name: _STATUSES[name] for name in LABELS}
+        shown = {status: name for name, status in statuses.items() if status in DECISIONS or means[status]}
         shares = tally.by_size[0] / tally.by_size[0].sum()
         return cls(
             parameters,
@@ -81,17 +79,16 @@ class Simulation:
         stopped = np.cumsum(list(self.n_distribution.values()))
         return list(self.n_distribution)[int(np.searchsorted(stopped, share * stopped[-1]))]
 
-    def plot(self) -> Figure:
-        """Draw the distribution of the sample size."""
+    def plot(self) -> Axes:
+        """Draw the distribution of the sample size, and return the axes."""
         return plot_sizes(self)
 
     def __str__(self) -> str:
         at = f" at {point_text(self.parameters)}" if self.parameters else ""
         rows = {
-            LABELS[outcome]: with_error(value, self.standard_error[outcome])
+            LABELS[outcome]: with_error(self.probability[outcome], self.standard_error[outcome])
             + (f"  (reached max_n = {self.max_n})" if outcome is None else "")
-            for outcome, value in self.probability.items()
-            if value or outcome in ("H0", "H1")
+            for outcome in outcomes_in([self])
         }
         rows["mean n"] = with_error(self.mean_n, self.mean_n_error)
         rows["asymptotic n"] = f"{self.asymptotic_n:.4g}"
@@ -105,12 +102,38 @@ class Sweep(tuple[Simulation, ...]):
 
     __slots__ = ()
 
-    def plot(self, along: Any = None) -> Figure:
-        """Draw the outcomes' probabilities and the mean sample size.
+    def plot(self, along: Any = None) -> tuple[Axes, Axes]:
+        """Draw the outcomes' probabilities and the mean sample size, and return the two axes.
 
-        `along` is a parameter or a formula in them; by default, the first parameter that varies.
+        `along` is a parameter or a formula in them; by default, the parameter with the most values.
         """
         return plot_curves(self, along)
+
+    def __str__(self) -> str:
+        outcomes = outcomes_in(self)
+        headings = ["at", *(LABELS[outcome] for outcome in outcomes), "mean n", "asymptotic n"]
+        table = Table(*headings, box=None, pad_edge=False, header_style=None)
+        for position, each in enumerate(self):
+            table.add_row(
+                point_text(each.parameters) or f"law {position}",
+                *(with_error(each.probability.get(k, 0), each.standard_error.get(k, 0)) for k in outcomes),
+                with_error(each.mean_n, each.mean_n_error),
+                f"{each.asymptotic_n:.4g}",
+            )
+        console = Console(width=10_000, color_system=None, markup=False, force_jupyter=False)
+        with console.capture() as captured:
+            console.print(table)
+        heading = f"{self[0].runs} runs at each point, seed {self[0].seed}"
+        return "\n".join([heading, *map(str.rstrip, captured.get().splitlines())])
+
+
+def outcomes_in(simulations: Sequence[Simulation]) -> list[Outcome]:
+    """Return the two decisions, and the other outcomes that occurred."""
+    return [
+        outcome
+        for outcome in LABELS
+        if outcome in ("H0", "H1") or any(each.probability.get(outcome) for each in simulations)
+    ]
 
 
 def point_text(parameters: Mapping[str, float]) -> str:
