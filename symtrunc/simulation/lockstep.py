@@ -1,7 +1,6 @@
 """Many runs of a test at once, one to a lane, all at the same n."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -12,16 +11,15 @@ from symtrunc.kernel.status import Status
 from symtrunc.kernel.work import Work, is_opaque
 from symtrunc.sequential.monitor import Series
 from symtrunc.sequential.rule import Rule
+from symtrunc.simulation.lists import Lists
 from symtrunc.simulation.screen import screen_of
 from symtrunc.simulation.source import Column
 from symtrunc.targets.native import ir, jit
-from symtrunc.targets.native.columns import COUNT, LANE, Entry
-from symtrunc.targets.native.ir import LANES, REAL, Register
+from symtrunc.targets.native.columns import COUNT, Entry
+from symtrunc.targets.native.ir import LANES
 
 _TOGETHER = 2048  # runs, whose states then fit in the fastest cache
 _BLOCK = 2**16
-_PACKED = 8
-_COMPRESS = f"llvm.experimental.vector.compress.v{_PACKED}f64"
 _WORK_IN_A_CALL = 2e7  # nanoseconds, for which Ctrl-C has to wait
 
 
@@ -65,43 +63,6 @@ def finish(rule: Rule, draw: Callable[[int], Sequence[Column]], stopping: Stoppi
     return records[:, :runs]
 
 
-class _List:
-    """Columns that are filled from the top, and their length."""
-
-    def __init__(self, entry: Entry, width: int) -> None:
-        self.writer, self.length = entry.writer, entry.writer.cell("i64")
-        self.tops = [entry.column().base for _ in range(width)]
-
-    def read(self, row: Register) -> list[Register]:
-        return [self.writer.load(REAL, self.writer.offset("double", top, row)) for top in self.tops]
-
-    def append(self, values: Sequence[Register], lanes: Register) -> None:
-        """Pack a register's worth at a time: LLVM's code for compressing a longer vector crashes."""
-        w = self.writer
-        for first in range(0, LANES, _PACKED):
-            order = f"<{_PACKED} x i32> <{', '.join(f'i32 {first + k}' for k in range(_PACKED))}>"
-            kept, *parts = (
-                w.let(f"<{_PACKED} x {whole.lane}>", f"shufflevector {whole}, {whole}, {order}")
-                for whole in (lanes, *values)
-            )
-            for part, top in zip(parts, self.tops, strict=True):
-                packed = w.external(part.type, _COMPRESS, part, kept, Register(part.type, "undef"))
-                w.store(packed, w.offset("double", top, self.length.get()))
-            count = w.intrinsic("ctpop", w.cast("bitcast", kept, f"i{_PACKED}"))
-            self.length.set(w.binary("add", self.length.get(), w.cast("zext", count, "i64")))
-
-    @contextmanager
-    def emptied(self) -> Iterator[tuple[Register, Register]]:
-        """Repeat on the first row and the lanes of each vector. What is read may be appended again."""
-        w, length, position = self.writer, self.length.get(), self.writer.holding(ir.index(0))
-        self.length.set(ir.index(0))
-        with w.loop() as after:
-            row = position.get()
-            w.leave_unless(w.compare("slt", row, length), after)
-            yield row, w.compare("slt", LANE, w.broadcast(w.binary("sub", length, row)))
-            position.set(w.binary("add", row, LANES))
-
-
 @lru_cache(maxsize=32)
 def _compiled(rule: Rule) -> jit.Loop:
     """Give every live run one more observation, again and again, while the block has enough for them all.
@@ -113,7 +74,7 @@ def _compiled(rule: Rule) -> jit.Loop:
     kernel, entry = rule.kernel, Entry()
     w, size = entry.writer, len(kernel.init.results)
     widths = len(kernel.step.parameters) - size, size - 1, size, 2
-    block, live, doubtful, finished = (_List(entry, width) for width in widths)
+    block, live, doubtful, finished = (Lists(entry, width) for width in widths)
     saved, waiting, age = entry.column(), w.cell("i64"), w.cell("i64")
     *thresholds, least, most = (entry.column().scalar() for _ in range(4))
     counts = {
