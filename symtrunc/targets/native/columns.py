@@ -4,7 +4,7 @@ A loop is `i64 entry(i64 count, ptr columns)`. `columns` lists arrays of float64
 one dimension, with any stride, or none, to repeat a number.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from symtrunc.kernel.nodes import Function
@@ -16,6 +16,8 @@ from symtrunc.targets.native.lanes import Program
 # the addresses would cost as much as a thousand points.
 _ARRAY_FIELDS = "{ptr, i32, ptr, ptr}"
 COUNT, LANE = Register("i64", "%count"), ir.vector(BITS, range(LANES))
+
+type RowOfLane = Callable[[Register], Register]
 
 
 class Column:
@@ -33,67 +35,81 @@ class Column:
         self.base, self.stride = field(0, "ptr"), stride.get()
 
     def at(self, row: Register, base: Register | None = None) -> Register:
-        """Return the address of a row, or of each in a vector of rows."""
-        w = self.writer
-        stride = w.broadcast(self.stride) if row.type == BITS else self.stride
-        return w.offset("i8", base or self.base, w.binary("mul", row, stride))
+        """Return the address of a row."""
+        return self.writer.offset("i8", base or self.base, self.writer.binary("mul", row, self.stride))
 
     def scalar(self, row: int = 0) -> Register:
         return self.writer.broadcast(self.writer.load("double", self.at(ir.index(row))))
 
 
 class Rows:
-    """The rows of one vector: all its lanes, except at the end of the arrays."""
+    """The rows of one vector. At the end of the arrays, the lanes outside `mask` read the last row again."""
 
     def __init__(self, w: Writer, first: Register) -> None:
         self.writer, self.first, left = w, first, w.binary("sub", COUNT, first)
         self.count = w.intrinsic("smin", left, LANES)
         self.full = w.compare("sge", left, LANES)
-        # Worked out in an integer register, which leaves the vector units free.
-        bits = w.binary("sub", w.binary("shl", ir.index(1), self.count), 1)
-        self.mask = w.cast("bitcast", w.cast("trunc", bits, f"i{LANES}"), ir.BOOL)
+        self.mask = w.compare("slt", LANE, w.broadcast(left))
 
-    def indices(self) -> Register:
-        return self.writer.binary("add", self.writer.broadcast(self.first), LANE)
+    def of_lane(self, lane: Register) -> Register:
+        w = self.writer
+        return w.intrinsic("smin", w.binary("add", self.first, lane), w.binary("sub", COUNT, 1))
 
 
 class Columns:
-    """Columns that are read or written together, so that one branch finds the usual layout."""
+    """Columns that are read or written together, so that one branch finds the usual layout.
+
+    Any other goes through a spare vector for each column, a lane at a time.
+    """
 
     def __init__(self, w: Writer, columns: Sequence[Column]) -> None:
         self.writer, self.columns = w, columns
+        self._spares = [w.holding(column.scalar()).address for column in columns]
         self._packed, self._bases = Register("i1", "1"), []
-        for column in columns:
-            # A number is repeated once, in a vector that is then read at every row.
-            repeats = w.compare("eq", column.stride, 0)
-            self._bases.append(w.select(repeats, w.holding(column.scalar()).address, column.base))
+        for column, spare in zip(columns, self._spares, strict=True):
+            repeats = w.compare("eq", column.stride, 0)  # its spare is then read at every row
+            self._bases.append(w.select(repeats, spare, column.base))
             packed = w.binary("or", repeats, w.compare("eq", column.stride, 8))
             self._packed = w.binary("and", self._packed, packed)
 
     def read(self, rows: Rows) -> list[Register]:
-        w, values, unusual = self.writer, [self.writer.cell(REAL) for _ in self.columns], self._unusual(rows)
-        with w.when(w.invert(unusual)):
-            for value, column, base in zip(values, self.columns, self._bases, strict=True):
-                value.set(w.load(REAL, column.at(rows.first, base)))
-        with w.when(unusual):
-            for value, gathered in zip(values, self.gather(rows.indices(), rows.mask), strict=True):
-                value.set(gathered)
-        return [value.get() for value in values]
+        w = self.writer
+        addresses = [w.holding(address) for address in self._addresses(rows)]
+        with w.when(self._unusual(rows)):
+            self._fetch(rows.of_lane)
+            for address, spare in zip(addresses, self._spares, strict=True):
+                address.set(spare)
+        return [w.load(REAL, address.get()) for address in addresses]
 
     def write(self, rows: Rows, values: Sequence[Register]) -> None:
         w, unusual = self.writer, self._unusual(rows)
         with w.when(w.invert(unusual)):
-            for value, column in zip(values, self.columns, strict=True):
-                w.store(value, column.at(rows.first))
+            for value, address in zip(values, self._addresses(rows), strict=True):
+                w.store(value, address)
         with w.when(unusual):
-            self.scatter(rows.indices(), rows.mask, values)
+            self.scatter(rows.of_lane, rows.count, values)
 
-    def gather(self, indices: Register, mask: Register) -> list[Register]:
-        return [self.writer.gather(column.at(indices), mask) for column in self.columns]
+    def gather(self, row_of: RowOfLane) -> list[Register]:
+        self._fetch(row_of)
+        return [self.writer.load(REAL, spare) for spare in self._spares]
 
-    def scatter(self, indices: Register, mask: Register, values: Sequence[Register]) -> None:
-        for value, column in zip(values, self.columns, strict=True):
-            self.writer.scatter(value, column.at(indices), mask)
+    def scatter(self, row_of: RowOfLane, lanes: Register, values: Sequence[Register]) -> None:
+        """Write this many lanes, from the first."""
+        w = self.writer
+        for value, spare in zip(values, self._spares, strict=True):
+            w.store(value, spare)
+        with w.counting(lanes) as lane:
+            for column, spare in zip(self.columns, self._spares, strict=True):
+                w.store(w.load("double", w.offset("double", spare, lane)), column.at(row_of(lane)))
+
+    def _fetch(self, row_of: RowOfLane) -> None:
+        w = self.writer
+        with w.counting(ir.index(LANES)) as lane:
+            for column, spare in zip(self.columns, self._spares, strict=True):
+                w.store(w.load("double", column.at(row_of(lane))), w.offset("double", spare, lane))
+
+    def _addresses(self, rows: Rows) -> list[Register]:
+        return [column.at(rows.first, base) for column, base in zip(self.columns, self._bases, strict=True)]
 
     def _unusual(self, rows: Rows) -> Register:
         return self.writer.seldom(self.writer.invert(self.writer.binary("and", rows.full, self._packed)))

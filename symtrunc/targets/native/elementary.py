@@ -5,15 +5,19 @@ import struct
 import sys
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import reduce
 
 from symtrunc.kernel.wide import LOG2_HIGH, LOG2_LOW
-from symtrunc.targets.native.ir import BITS, INT, REAL, Operand, Register, Writer, splat
+from symtrunc.targets.native.ir import BITS, REAL, Operand, Register, Writer, splat
 
 _MANTISSA = 52
 _LOG2, _LOG2_REST = float(LOG2_HIGH), float(LOG2_LOW)
 _LOG2_SHORT = round(LOG2_HIGH * 2**40) / 2**40  # its product with any exponent is exact
 _LOG2_SHORT_REST = float(LOG2_HIGH + LOG2_LOW - Fraction(_LOG2_SHORT))
-_ROOT_HALF = struct.unpack("q", struct.pack("d", math.sqrt(0.5)))[0]
+
+
+def _bits_of(value: float) -> int:
+    return int.from_bytes(struct.pack(">d", value))
 
 
 def _economise(series: Sequence[Fraction], low: Fraction, high: Fraction, terms: int) -> list[float]:
@@ -62,7 +66,7 @@ class Elementary:
         rounded = w.binary("fadd", x, 1.0)
         octaves, _ = self._split(rounded)
         # (1 + x)/2^k - 1, formed from x so that the rounding of 1 + x never enters. 2^-k may be subnormal.
-        scale = w.binary("fmul", self._power_of_two(w.binary("sub", 2, octaves)), 0.25)
+        scale = w.binary("fmul", w.cast("bitcast", w.binary("sub", 1025 << _MANTISSA, octaves), REAL), 0.25)
         value = self._log_reduced(self._real(octaves), self._fma(x, scale, w.binary("fsub", scale, 1.0)))
         return self._with_log_edges(rounded, value, lambda: value)
 
@@ -74,8 +78,8 @@ class Elementary:
         top_bits, bottom_bits = w.cast("bitcast", top, BITS), w.cast("bitcast", bottom, BITS)
         # The difference of the bit patterns is the binary log of the ratio to within 0.09.
         apart = w.binary("add", w.binary("sub", top_bits, bottom_bits), 2 ** (_MANTISSA - 1))
-        octaves = w.binary("ashr", apart, _MANTISSA)
-        near = w.cast("bitcast", w.binary("add", bottom_bits, w.binary("and", apart, -(2**_MANTISSA))), REAL)
+        octaves = w.binary("and", apart, -(2**_MANTISSA))
+        near = w.cast("bitcast", w.binary("add", bottom_bits, octaves), REAL)
         k = self._real(octaves)
         difference = w.select(w.compare("eq", octaves, 0), excess, w.binary("fsub", top, near))
         z = w.binary("fdiv", difference, w.binary("fadd", top, near))
@@ -163,11 +167,11 @@ class Elementary:
         return result.get()
 
     def _split(self, x: Register) -> tuple[Register, Register]:
-        """Return the k that puts x/2^k between √½ and √2, and that quotient."""
+        """Return the k that puts x/2^k between √½ and √2, in the place of an exponent, and that quotient."""
         w = self.writer
         bits = w.cast("bitcast", x, BITS)
-        octaves = w.binary("ashr", w.binary("sub", bits, _ROOT_HALF), _MANTISSA)
-        return octaves, w.cast("bitcast", w.binary("sub", bits, w.binary("shl", octaves, _MANTISSA)), REAL)
+        octaves = w.binary("and", w.binary("sub", bits, _bits_of(math.sqrt(0.5))), -(2**_MANTISSA))
+        return octaves, w.cast("bitcast", w.binary("sub", bits, octaves), REAL)
 
     def _ordered_sum(self, large: Register, small: Register) -> tuple[Register, Register]:
         """Return a rounded sum and its error. `large` may also be 0."""
@@ -198,8 +202,11 @@ class Elementary:
             "sub", w.cast("bitcast", w.binary("fadd", k, shift), BITS), w.cast("bitcast", shift, BITS)
         )
 
-    def _real(self, whole: Register) -> Register:
-        return self.writer.cast("sitofp", self.writer.cast("trunc", whole, INT), REAL)
+    def _real(self, octaves: Register) -> Register:
+        """Convert the signed number in the top 12 bits by way of a mantissa: AVX2 converts no 64-bit ints."""
+        w, unit = self.writer, 2.0**_MANTISSA + 2**11
+        bits = w.binary("xor", w.binary("lshr", octaves, _MANTISSA), _bits_of(unit))
+        return w.binary("fsub", w.cast("bitcast", bits, REAL), unit)
 
     def _power_of_two(self, whole: Register) -> Register:
         w = self.writer
@@ -211,13 +218,13 @@ class Elementary:
         return w.select(w.compare("ogt", x, high), high, x)
 
     def _polynomial(self, coefficients: Sequence[float], x: Register) -> Register:
-        """Estrin's scheme: the loops wait on chains of dependent operations, and this one is short."""
-        terms: list[Operand] = list(coefficients)
-        while len(terms) > 2:
-            pairs = zip(terms[::2], terms[1::2], strict=False)
-            terms = [*(self._roughly(x, odd, even) for even, odd in pairs), *terms[len(terms) & ~1 :]]
-            x = self.writer.binary("fmul", x, x)
-        return self._roughly(x, terms[1], terms[0])
+        """Horner's scheme on the even and the odd terms: two short chains, and few operations."""
+        square = self.writer.binary("fmul", x, x)
+        even, odd = (
+            reduce(lambda total, term: self._roughly(square, total, term), rest, splat(REAL, top))
+            for top, *rest in (coefficients[::2][::-1], coefficients[1::2][::-1])
+        )
+        return self._roughly(x, odd, even)
 
     def _roughly(self, a: Register, b: Operand, c: Operand) -> Register:
         """Return a·b + c, fused only where the processor can do so."""

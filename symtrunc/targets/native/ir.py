@@ -3,11 +3,16 @@
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import replace
 from dataclasses import dataclass
 from itertools import count
 
-LANES = 16  # two registers of AVX-512, whose chains of dependent operations overlap
-REAL, INT, BOOL, BITS, POINTERS = (f"<{LANES} x {lane}>" for lane in ("double", "i32", "i1", "i64", "ptr"))
+from llvmlite.binding import get_host_cpu_features
+
+LANES = 16  # several registers, whose chains of dependent operations overlap
+REAL, INT, FLAGS, BITS, POINTERS = (f"<{LANES} x {lane}>" for lane in ("double", "i32", "i1", "i64", "ptr"))
+# Without mask registers, LLVM would pack and unpack flags around every operation. True is then 64 ones.
+BOOL = FLAGS if get_host_cpu_features().get("avx512f") else BITS
 _SUFFIXES = {"double": "f64", "ptr": "p0"}
 
 
@@ -17,6 +22,7 @@ class Register:
 
     type: str
     text: str
+    flags: Register | None = None  # for a mask, the comparison that it was widened from
 
     def __str__(self) -> str:
         return f"{self.type} {self.text}"
@@ -44,7 +50,7 @@ def index(value: int) -> Register:
     return Register("i64", str(value))
 
 
-ALL, NONE = splat(BOOL, 1), splat(BOOL, 0)
+ALL, NONE = splat(BOOL, -1), splat(BOOL, 0)
 Operand = Register | float
 
 
@@ -88,11 +94,24 @@ class Writer:
     def compare(self, predicate: str, *operands: Operand) -> Register:
         a, b = _alike(operands)
         instruction = "fcmp" if a.lane == "double" else "icmp"
-        return self.let(BOOL if a.type != a.lane else "i1", f"{instruction} {predicate} {a}, {b.text}")
+        kind = FLAGS if a.type != a.lane else "i1"
+        return self._mask(self.let(kind, f"{instruction} {predicate} {a}, {b.text}"))
+
+    def _mask(self, flags: Register) -> Register:
+        """Return a vector of FLAGS as a BOOL, fenced so that LLVM does not narrow it again."""
+        if flags.type in ("i1", BOOL):
+            return flags
+        wide = self.cast("bitcast", self.cast("sext", flags, BITS), REAL)
+        return replace(self.cast("bitcast", self.intrinsic("arithmetic.fence", wide), BOOL), flags=flags)
+
+    def _flags(self, mask: Register) -> Register:
+        if mask.lane == "i1":
+            return mask
+        return mask.flags or self.let(FLAGS, f"icmp slt {mask}, zeroinitializer")
 
     def select(self, condition: Register, *operands: Operand) -> Register:
         a, b = _alike(operands)
-        return self.let(a.type, f"select {condition}, {a}, {b}")
+        return self.let(a.type, f"select {self._flags(condition)}, {a}, {b}")
 
     def cast(self, operation: str, value: Register, kind: str) -> Register:
         return self.let(kind, f"{operation} {value} to {kind}")
@@ -101,7 +120,7 @@ class Writer:
         return self.let(value.type, f"fneg {value}")
 
     def invert(self, mask: Register) -> Register:
-        return self.binary("xor", mask, 1)
+        return self.binary("xor", mask, -1)
 
     def external(self, kind: str, name: str, *arguments: Register) -> Register:
         self.module.definitions[name] = f"declare {kind} @{name}({', '.join(a.type for a in arguments)})"
@@ -116,10 +135,10 @@ class Writer:
         return self.external(arguments[0].type, f"llvm.{name}.{_suffix(arguments[0].type)}", *arguments)
 
     def any(self, mask: Register) -> Register:
-        return self.compare("ne", self.cast("bitcast", mask, f"i{LANES}"), 0)
+        return self.compare("ne", self.cast("bitcast", self._flags(mask), f"i{LANES}"), 0)
 
     def bits(self, mask: Register) -> Register:
-        return self.cast("zext", self.cast("bitcast", mask, f"i{LANES}"), "i64")
+        return self.cast("zext", self.cast("bitcast", self._flags(mask), f"i{LANES}"), "i64")
 
     def lowest(self, bits: Register) -> Register:
         return self.external("i64", "llvm.cttz.i64", bits, Register("i1", "0"))
@@ -150,11 +169,11 @@ class Writer:
 
     def gather(self, addresses: Register, mask: Register) -> Register:
         name = f"llvm.masked.gather.{_suffix(REAL)}.{_suffix(POINTERS)}"
-        return self.external(REAL, name, addresses, Register("i32", "1"), mask, splat(REAL, 0))
+        return self.external(REAL, name, addresses, Register("i32", "1"), self._flags(mask), splat(REAL, 0))
 
     def scatter(self, value: Register, addresses: Register, mask: Register) -> None:
         name = f"llvm.masked.scatter.{_suffix(REAL)}.{_suffix(POINTERS)}"
-        self.external("void", name, value, addresses, Register("i32", "1"), mask)
+        self.external("void", name, value, addresses, Register("i32", "1"), self._flags(mask))
 
     def cell(self, kind: str) -> Cell:
         """Return a mutable variable that is 0 when the function is entered."""
@@ -184,6 +203,16 @@ class Writer:
         self.do(f"br label %{top}\n{top}:")
         yield after
         self.do(f"br label %{top}\n{after}:")
+
+    @contextmanager
+    def counting(self, stop: Register) -> Iterator[Register]:
+        """Repeat with a counter from 0 up to `stop`."""
+        counter = self.holding(index(0))
+        with self.loop() as after:
+            value = counter.get()
+            self.leave_unless(self.compare("slt", value, stop), after)
+            yield value
+            counter.set(self.binary("add", value, 1))
 
     def leave_unless(self, condition: Register, after: str) -> None:
         onward = self._label()

@@ -29,7 +29,7 @@ class Loop:
             module.triple, module.data_layout = machine.triple, str(machine.target_data)
             module.verify()
             options = llvm.create_pipeline_tuning_options(speed_level=2)
-            options.loop_vectorization = options.slp_vectorization = False
+            options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
             builder = llvm.create_pass_builder(machine, options)
             builder.getModulePassManager().run(module, builder)
             self._engine = llvm.create_mcjit_compiler(module, machine)  # owns the code

@@ -23,7 +23,7 @@ _ON_REALS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 _ON_INTS = {"+": "add", "-": "sub", "*": "mul"}
 _ORDER = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "ceil": "ceil"}
-_WORTH_A_BRANCH = 150  # operations: about the cost of a branch that the processor cannot predict
+_WORTH_A_BRANCH = 300  # operations: about the cost of a branch that the processor cannot predict
 _ALWAYS_INLINED = 300  # so that constant arguments fold, and unused results cost nothing
 
 
@@ -87,6 +87,8 @@ class _Body:
             packed = w.let(returned, f"insertvalue {packed}, {result}, {k}")
         w.do(f"ret {packed}")
         inline = "alwaysinline" * (self.program.work.of(self.function) < _ALWAYS_INLINED)
+        if self.function == stable.log_ratio.function():  # only extreme operands get this far
+            inline = "cold noinline"
         parameters = ", ".join([f"{BOOL} %active", *map(str, self.parameters)])
         w.define(name, f"internal fastcc {returned} @{name}({parameters}) {inline}")
 
@@ -216,13 +218,15 @@ class _Body:
     def log_ratio(self, top: Register, bottom: Register, excess: Register) -> Register:
         w, active = self.writer, self.active.get()
         general = stable.log_ratio.function()
-        return Elementary(w, active).log_ratio(
+        return self.elementary().log_ratio(
             top, bottom, excess, lambda: self.program.call(w, general, [top, bottom, excess], active)[0]
         )
 
     def value(self, expression: Expression) -> Register:
         w = self.writer
         match expression:
+            case nodes.Number(truth, "bool"):
+                return ir.ALL if truth else NONE
             case nodes.Number(number, kind):
                 return ir.splat(_TYPES[kind], nearest_float(number))
             case nodes.Constant(name):
@@ -253,9 +257,12 @@ class _Body:
                 excess, bottom = self.value(above), self.value(below)
                 return self.log_ratio(w.binary("fadd", bottom, excess), bottom, excess)
             case Operation("pow", (nodes.Number(base), exponent)) if base == 2:
-                return Elementary(w, self.active.get()).exp2(self.value(exponent))
+                return self.elementary().exp2(self.value(exponent))
         operands = [self.value(operand) for operand in expression.operands]
         return (self.on_reals if operands[0].type == REAL else self.on_ints)(expression.operator, *operands)
+
+    def elementary(self) -> Elementary:
+        return Elementary(self.writer, self.active.get())
 
     def where(self, lanes: Register, expression: Expression) -> Register:
         """Return a value that is right in these lanes."""
@@ -288,23 +295,19 @@ class _Body:
             case "int":
                 return w.let(INT, f"freeze {w.cast('fptosi', x, INT)}")
             case "log" | "log1p" | "exp" | "expm1":
-                inlined: Register = getattr(Elementary(w, self.active.get()), operator)(x)
+                inlined: Register = getattr(self.elementary(), operator)(x)
                 return inlined
             case "pow":
-                elementary = Elementary(w, self.active.get())
-                return elementary.power(x, operands[1], lambda: self.by_lanes(operator, operands))
+                return self.elementary().power(x, operands[1], lambda: self.by_lanes(operator, operands))
         return self.by_lanes(operator, operands)
 
     def by_lanes(self, name: str, operands: Sequence[Register]) -> Register:
         """Call the C library for each lane."""
         w = self.writer
-        lane, result = w.holding(ir.index(0)), w.cell(REAL)
-        with w.loop() as after:
-            at = lane.get()
-            scalar = w.external("double", name, *(w.extract(operand, at) for operand in operands))
-            result.set(w.let(REAL, f"insertelement {result.get()}, {scalar}, {at}"))
-            lane.set(w.binary("add", at, 1))
-            w.leave_unless(w.compare("slt", lane.get(), LANES), after)
+        places, result = [w.holding(operand).address for operand in operands], w.cell(REAL)
+        with w.counting(ir.index(LANES)) as lane:
+            arguments = (w.load("double", w.offset("double", place, lane)) for place in places)
+            w.store(w.external("double", name, *arguments), w.offset("double", result.address, lane))
         return result.get()
 
     def on_ints(self, operator: str, *operands: Register) -> Register:

@@ -3,23 +3,24 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
+from itertools import batched
 
 from symtrunc.kernel.build import Kernel
 from symtrunc.kernel.nodes import Function
 from symtrunc.targets.native import ir
-from symtrunc.targets.native.columns import COUNT, LANE, Entry, Rows
-from symtrunc.targets.native.ir import BITS, LANES, Register, Writer
+from symtrunc.targets.native.columns import COUNT, Entry, RowOfLane, Rows
+from symtrunc.targets.native.ir import LANES, Register, Writer
 
 
 def array_loop(function: Function) -> str:
-    """Columns: the function's parameters, then its results. Returns how many rows have a NaN."""
+    """Columns: the function's parameters, then its results. Returns about how many rows have a NaN."""
     entry = Entry()
     inputs, outputs = entry.columns(len(function.parameters)), entry.columns(len(function.results))
     w, failures = entry.writer, entry.writer.holding(ir.index(0))
     with entry.each_vector() as (rows, _):
-        results = entry.call(function, inputs.read(rows), rows.mask)
+        results = entry.call(function, inputs.read(rows))
         outputs.write(rows, results)
-        failures.set(w.binary("add", failures.get(), w.intrinsic("ctpop", _failures(w, results, rows))))
+        failures.set(w.binary("add", failures.get(), w.intrinsic("ctpop", w.bits(_has_nan(w, results)))))
     return entry.source(failures.get())
 
 
@@ -32,16 +33,15 @@ def mending_loop(function: Function) -> str:
     inputs, outputs = entry.columns(len(function.parameters)), entry.columns(len(function.results))
     w, queue = entry.writer, _Queue(entry.writer)
     with entry.each_vector() as (rows, _):
-        queue.push(rows.first, _failures(w, outputs.read(rows), rows))
-        with queue.drain(w.compare("sge", entry.position.get(), COUNT)) as (indices, mask):
-            outputs.scatter(indices, mask, entry.call(function, inputs.gather(indices, mask), mask))
+        queue.push(rows.first, w.bits(w.binary("and", _has_nan(w, outputs.read(rows)), rows.mask)))
+        with queue.drain(w.compare("sge", entry.position.get(), COUNT)) as (row_of, lanes):
+            outputs.scatter(row_of, lanes, entry.call(function, inputs.gather(row_of)))
     return entry.source(COUNT)
 
 
-def _failures(w: Writer, results: Sequence[Register], rows: Rows) -> Register:
-    """Return a bit for each row that has a NaN."""
-    failed = reduce(partial(w.binary, "or"), (w.compare("uno", result, result) for result in results))
-    return w.bits(w.binary("and", failed, rows.mask))
+def _has_nan(w: Writer, results: Sequence[Register]) -> Register:
+    pairs = (w.compare("uno", pair[0], pair[-1]) for pair in batched(results, 2, strict=False))
+    return reduce(partial(w.binary, "or"), pairs)
 
 
 class _Queue:
@@ -61,15 +61,20 @@ class _Queue:
             left.set(w.binary("and", bits, w.binary("sub", bits, 1)))
 
     @contextmanager
-    def drain(self, last: Register) -> Iterator[tuple[Register, Register]]:
-        """Repeat on (rows, mask) while there is a full vector, or any row if this is the `last` chance."""
+    def drain(self, last: Register) -> Iterator[tuple[RowOfLane, Register]]:
+        """Repeat on (rows, how many) while a vector is full, or on any rows if this is the `last` chance."""
         w = self.writer
         with w.loop() as after:
             length = self.length.get()
             w.leave_unless(w.compare("sge", length, w.select(last, ir.index(1), LANES)), after)
             kept = w.intrinsic("smax", w.binary("sub", length, LANES), 0)
             self.length.set(kept)
-            yield w.load(BITS, w.offset("i64", self.rows, kept)), w.compare("slt", LANE, w.broadcast(length))
+
+            def row_of(lane: Register) -> Register:
+                place = w.intrinsic("smin", w.binary("add", kept, lane), w.binary("sub", length, 1))
+                return w.load("i64", w.offset("i64", self.rows, place))
+
+            yield row_of, w.binary("sub", length, kept)
 
 
 class _Stream:
