@@ -74,7 +74,7 @@ def interior(conditions: list[Boolean]) -> list[Boolean]:
 
 @dataclass(frozen=True)
 class Chart:
-    """`definitions` gives every coordinate in the raw ones, the statistic first, and `inverse` the reverse."""
+    """`definitions` gives each coordinate in the raw ones, the statistic first; `inverse` is the reverse."""
 
     derivation: Derivation
     definitions: Mapping[Symbol, Expr]
@@ -179,7 +179,7 @@ class Chart:
             if not facts.implies(part):
                 kept.append(part)
                 facts = facts.given(part)
-        return kept
+        return [part for i, part in enumerate(kept) if not Facts(*kept[i + 1 :]).implies(part)]
 
     @cached_property
     def _bounds(self) -> dict[Boolean, list[tuple[int, Expr]]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cmp_to_key
+from functools import cached_property, cmp_to_key
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -35,7 +35,10 @@ def smooth(value: Expr) -> Expr:
 
 @dataclass(frozen=True)
 class Cell:
-    """An interval on which the gap is one formula that rises (`trend` is 1), falls (-1) or is zero."""
+    """An interval on which the gap is one formula that rises (`trend` is 1), falls (-1) or is zero.
+
+    A cell of no length is a step of the gap, and has the value at its top.
+    """
 
     lower: Expr
     upper: Expr
@@ -60,9 +63,8 @@ class Solver:
             raise Declined
         jumps = dict(self._jumps())
         cells = [part for cell in self._cells() for part in self._monotone(cell)]
+        cells[1:] = [part for left, right in pairwise(cells) for part in (*self._steps(left, right), right)]
         stretches = [(trend, list(run)) for trend, run in groupby(cells, key=lambda cell: cell.trend)]
-        if any(pair in ((1, 0), (0, -1)) for pair in pairwise(trend for trend, _ in stretches)):
-            raise Declined  # the gap drops to 0 by a jump
         # A jump on the side to which the gap rises caps that edge; any other is an edge of its own.
         outer = {side: stretches[end] for side, end in ((-1, 0), (1, -1)) if stretches[end][0] == side}
         spans = joined(
@@ -99,21 +101,38 @@ class Solver:
             self.beside = self.beside.given(self.provisos[-1])
         return sign
 
-    def _cells(self) -> Iterator[Cell]:
+    @cached_property
+    def _bounds(self) -> dict[Relational, tuple[int, Expr]]:
         relations = sp.Tuple(*(condition for _, condition in self.gap.cases)).atoms(Relational)
-        bounds = {relation: self._bound(relation) for relation in sorted(relations, key=str)}
-        cuts = sorted(dict.fromkeys(value for _, value in bounds.values()), key=cmp_to_key(self._order))
-        ends = [-sp.oo, *cuts, sp.oo]
+        return {relation: self._bound(relation) for relation in sorted(relations, key=str)}
 
-        def value_after(index: int) -> Expr:
-            truths = {each: (cuts.index(cut) < index) == (side > 0) for each, (side, cut) in bounds.items()}
-            return next(value for value, condition in self.gap.cases if condition.xreplace(truths))
+    @cached_property
+    def _cuts(self) -> list[Expr]:
+        return sorted(dict.fromkeys(cut for _, cut in self._bounds.values()), key=cmp_to_key(self._order))
 
-        for value, run in groupby(range(len(cuts) + 1), key=value_after):
+    def _formula_at(self, position: float) -> Expr:
+        """Return the gap at the cut with this index or, for an index and a half, between two cuts."""
+        truths = {}
+        for relation, (side, cut) in self._bounds.items():
+            past = side * (position - self._cuts.index(cut))
+            truths[relation] = past > 0 if is_strict(relation) else past >= 0
+        return smooth(next(value for value, condition in self.gap.cases if condition.xreplace(truths)))
+
+    def _cells(self) -> Iterator[Cell]:
+        ends = [-sp.oo, *self._cuts, sp.oo]
+        for value, run in groupby(range(len(ends) - 1), key=lambda index: self._formula_at(index - 0.5)):
             indices = list(run)
-            cell = Cell(ends[indices[0]], ends[indices[-1] + 1], smooth(value))
+            cell = Cell(ends[indices[0]], ends[indices[-1] + 1], value)
             if not self.chart.facts.refutes(self._inside(cell), *self.provisos):
                 yield cell
+
+    def _steps(self, left: Cell, right: Cell) -> Iterator[Cell]:
+        """Yield the step between two cells, if the gap takes one against their trend."""
+        if trend := {(0, -1): 1, (-1, -1): 1, (1, 0): -1, (1, 1): -1}.get((left.trend, right.trend)):
+            cut, top = right.lower, right if trend > 0 else left
+            (rises,) = self._probes(top).at((right.value - left.value).xreplace({self.u: cut}))
+            if (trend * rises > 1e-6).any():
+                yield Cell(cut, cut, top.value, trend)
 
     def _inside(self, cell: Cell) -> Boolean:
         slacks = [self.u - cell.lower, cell.upper - self.u]
@@ -167,6 +186,10 @@ class Solver:
 
     def _edge(self, trend: int, cells: Sequence[Cell], jumps: list[Edge]) -> Edge:
         """Return where the gap reaches the level, on cells along which it keeps one trend."""
+        if (step := cells[0]).lower == step.upper:
+            if step.lower not in self._cuts:
+                raise Declined
+            return Edge(step.lower, self._formula_at(self._cuts.index(step.lower)) != step.value)
         cells = cells[::trend]
         foot = cells[0].lower if trend > 0 else cells[0].upper
         cases = []

@@ -12,6 +12,7 @@ from symtrunc.boundary.closed import LONGEST_GAP, smooth
 from symtrunc.boundary.inversion import solutions
 from symtrunc.boundary.phrasing import upright
 from symtrunc.boundary.probes import Array, Gauge, Probes, zoom
+from symtrunc.boundary.solve import Solution
 from symtrunc.derivation.algebra import is_undefined, tidy
 from symtrunc.derivation.cases import shortened
 from symtrunc.derivation.implicit import Implicit
@@ -26,14 +27,15 @@ _MOST_CASES = 3
 _LONGEST = 24  # symbols and functions; a longer formula tells less than its value
 
 
-def closing_n(chart: Chart, threshold: Expr) -> Expr | None:
+def closing_n(solution: Solution, threshold: Expr) -> Expr | None:
     """Return the n past which the test has stopped whatever the statistic, if a formula passes the probes."""
+    chart = solution.gauge.chart
     if any(gap.parts.has(Implicit, LogTotal) or len(gap.cases) > _MOST_CASES for gap in chart.gaps):
         return None
     values = [[smooth(value) for value, _ in gap.cases if value != 0] for gap in chart.gaps]
     if any(size(value) > LONGEST_GAP for found in values for value in found):
         return None
-    probes, u, facts = Probes.of(Gauge(chart, {})), chart.statistic, chart.facts
+    probes, u, facts = solution.probes(), chart.statistic, chart.facts
     for point, value in _meetings(chart, values):
         level = tidy(value.xreplace({u: point}), facts)
         closed = sp.Or(*(chart.at(gap.ruled_out, point) for gap in chart.gaps))

@@ -57,8 +57,8 @@ class Boundary(Displayed):
     ) -> Boundary:
         """Solve log_lr_i = log(1/c), where c is a number, a symbol or a pair of them.
 
-        `statistic` replaces the estimate of the quantity under test, and `given` lists statistics to hold fixed.
-        Without `roots`, a boundary that has no closed form is refused.
+        `statistic` replaces the estimate of the quantity under test, and `given` lists statistics to hold
+        fixed. Without `roots`, a boundary that has no closed form is refused.
         """
         costs = read_costs(c, names_in(shape.derivation))
         solution = solve(centre(shape.derivation), statistic, given, roots)
@@ -141,9 +141,9 @@ class Boundary(Displayed):
 
     @cached_property
     def closing(self) -> Expr | None:
-        """The n from which the test stops whatever the statistic, if the costs are equal and it has a formula."""
+        """The n from which the test stops whatever the statistic, if that has a formula at equal costs."""
         first, second = self.costs
-        found = closing.closing_n(self.chart, sp.log(1 / first)) if first == second else None
+        found = closing.closing_n(self.solution, sp.log(1 / first)) if first == second else None
         return None if found is None else self._public(found)
 
     @cached_property
@@ -154,15 +154,20 @@ class Boundary(Displayed):
     def __call__(self, n: Any, /, c: Any = None, **given: Any) -> tuple[Any, ...]:
         """Return the edges as numbers, or as arrays of the broadcast shape.
 
-        An infinite edge is one that the statistic cannot reach, or is always past. NaN is for given statistics
-        outside `domain`, and for a root that was not found.
+        An infinite edge is one that the statistic cannot reach, or is always past. NaN is for given
+        statistics outside `domain`, and for a root that was not found.
         """
         return self._function([n, *self.values(given).values(), *self.numeric_costs(c)], None)
 
     def rejected(self, n: Any, value: Any, /, c: Any = None, **given: Any) -> tuple[Any, Any]:
         """Say, for each hypothesis, whether this value of the statistic is past its edges."""
+        edges = self(n, c, **given)
+        if np.isnan(edges).any() or np.isnan(value).any():
+            raise ArgumentError(
+                f"Some value is NaN or has no edges. The boundary needs {sp.And(self.n > 0, self.domain)}."
+            )
         inside: dict[tuple[int, int], Any] = {}
-        for column, edge in zip(self.columns, self(n, c, **given), strict=True):
+        for column, edge in zip(self.columns, edges, strict=True):
             past = (np.greater if column.strict else np.greater_equal)(
                 column.side * np.asarray(value), column.side * edge
             )
@@ -176,7 +181,7 @@ class Boundary(Displayed):
     def largest_n(self, c: Any = None, **given: float) -> float:
         """Return the n, not rounded up, by which the test has stopped: inf if the region does not close.
 
-        One of the given statistics may be left out, and the greatest over it is then found too. It is a search.
+        This is a search. One given statistic may be left out, and the greatest over it is then found too.
         """
         thresholds = Precision().thresholds(self.numeric_costs(c))
         missing = [symbol for symbol in self.given if symbol.name not in given]

@@ -87,12 +87,14 @@ def _algebraic(expr: Expr, level: Expr, unknown: Symbol, facts: Facts) -> Equati
     held = sp.Dummy(real=True)
     (top,) = (factor for factor, _ in factorise(expr - held)[1] if factor.has(held))
     carrier, parts = as_polynomial(top, unknown) or (None, [])
-    parts = [part.xreplace({held: level}) for part in parts]
-    parts = parts[:-1] if parts and is_zero(parts[-1]) else parts
+    general = parts[:-1] if parts and is_zero(parts[-1].xreplace({held: level})) else parts
+    parts = [part.xreplace({held: level}) for part in general]
     if len(parts) == 2:
         yield carrier, -parts[0] / parts[1]
     elif len(parts) == 3:
-        root = _root(factored(parts[1] ** 2 - 4 * parts[0] * parts[2]), sp.Integer(2), facts)
+        # Factored with the level in place, exp(2k) - 1 would split.
+        discriminant = factored(general[1] ** 2 - 4 * general[0] * general[2]).xreplace({held: level})
+        root = _root(discriminant, sp.Integer(2), facts)
         yield from ((carrier, (sign * root - parts[1]) / (2 * parts[2])) for sign in (1, -1))
 
 

@@ -41,7 +41,8 @@ def upright(expr: Expr, facts: Facts) -> Expr:
 
     def joined(total: Expr) -> Expr:
         weights = {term: w for term, w in total.as_coefficients_dict().items() if isinstance(term, sp.log)}
-        if set(weights.values()) != {1, -1}:
+        are_factors = all(term.is_number and w.is_Integer and abs(w) < 9 for term, w in weights.items())
+        if set(weights.values()) != {1, -1} and not (are_factors and len(weights) > 1):
             return total
         ratio = sp.Mul(*(term.args[0] ** weight for term, weight in weights.items()))
         side = facts.sign(ratio - 1) or 1
@@ -57,4 +58,5 @@ def upright(expr: Expr, facts: Facts) -> Expr:
         ]
         return sp.Mul(*parts) if -1 in signs else product
 
+    expr = expr.replace(sp.Abs, lambda inside: sign * inside if (sign := facts.sign(inside)) else abs(inside))
     return expr.replace(lambda part: part.is_Add, joined).replace(lambda part: part.is_Mul, turned)

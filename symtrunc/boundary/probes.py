@@ -10,12 +10,14 @@ import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike, NDArray
 from sympy import Basic, Expr, Symbol
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.boundary.chart import Chart, assumed
 from symtrunc.boundary.lowering import lowered
 from symtrunc.boundary.results import LEVEL
 from symtrunc.derivation.implicit import Implicit
+from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.writing import stated
 from symtrunc.errors import ArgumentError, UnavailableError
 from symtrunc.kernel.build import Kernel
@@ -27,6 +29,7 @@ from symtrunc.sequential.precision import Precision
 Array = NDArray[np.float64]
 Columns = Mapping[Symbol, ArrayLike]
 
+_INTERPRETED = 20_000  # points of a formula; few are used often enough to repay compiling
 _SWEEPS = 60
 _CHAINS_FOR_A_LINE = 4
 
@@ -50,7 +53,8 @@ class Gauge:
         """Return a function of a column for each symbol that the results hold, with a row for each result."""
         symbols = [*self.chart.coordinates, LEVEL]
         run = Pointwise(lowered(self.kernel, "values", symbols, results), Precision())
-
+        if not sp.Tuple(*results).has(Implicit, LogTotal):
+            run.switch.allowance = max(run.switch.allowance, _INTERPRETED)
         return lambda at: np.array(
             run([at.get(each, np.nan) for each in (*symbols, *self.kernel.constants)], None)
         )
@@ -93,12 +97,21 @@ class Gauge:
         return self.function(indicator(sp.And(*self.chart.beside)), indicator(self.chart.domain))
 
     def draw(self, random: np.random.Generator, count: int) -> Array:
-        """Return numbers around 0 and the constants, on the scales of 1 and of their differences."""
-        constants = [float(value) for value in self.chart.derivation.problem.constants.values()]
-        scales = [abs(a - b) for a, b in combinations(constants, 2)] + [abs(a) for a in constants if a < 1e3]
-        steps = random.choice([1.0, *filter(None, scales)], count) * random.lognormal(-0.3, 0.9, count)
-        centres = random.choice([0.0, *constants], count)
-        return np.asarray(centres + steps * random.standard_normal(count))
+        """Return numbers around 0 and the problem's own, on the scales of 1 and of their differences."""
+        centres, scales = self._landmarks
+        steps = random.choice(scales, count) * random.lognormal(-0.3, 0.9, count)
+        return np.asarray(random.choice(centres, count) + steps * random.standard_normal(count))
+
+    @cached_property
+    def _landmarks(self) -> tuple[Array, Array]:
+        """The numbers that the hypotheses and the prior are written with, and the scales that they suggest."""
+        problem = self.chart.derivation.problem
+        relations = sp.Tuple(problem.H0, problem.H1, problem.prior_support).atoms(Relational)
+        sides = [side.xreplace(problem.constants) for relation in relations for side in relation.args]
+        numbers = [float(each) for each in (0, *problem.constants.values(), *sides) if sp.S(each).is_number]
+        centres = np.unique([each for each in numbers if np.isfinite(each)])
+        scales = {b - a for a, b in combinations(centres, 2) if a * b or b - a < 1e3}
+        return centres, np.array(sorted({1.0, *scales}))
 
     def places(self, count: int) -> list[dict[Symbol, float]]:
         """Return seeded points of the domain. Constants that are not baked in take other values in half."""
@@ -124,10 +137,12 @@ class Gauge:
 
         # Each chain redraws one symbol at a time, and keeps a value unless it breaks more conditions.
         columns = {symbol: proposal(symbol) for symbol in symbols}
+        score = met(columns)
         for symbol in symbols * _SWEEPS:
-            moved = {**columns, symbol: proposal(symbol)}
-            columns[symbol] = np.where(met(moved) >= met(columns), moved[symbol], columns[symbol])
-        inside = np.flatnonzero(met(columns) == len(conditions))[:count]
+            new = met(moved := {**columns, symbol: proposal(symbol)})
+            columns[symbol] = np.where(new >= score, moved[symbol], columns[symbol])
+            score = np.maximum(new, score)
+        inside = np.flatnonzero(score == len(conditions))[:count]
         if not inside.size:
             raise UnavailableError(f"No values of the statistics were found for which {chart.domain}.")
         return [{symbol: float(column[i]) for symbol, column in columns.items()} for i in inside]
@@ -147,7 +162,7 @@ class Gauge:
 
 
 def zoom(height: Callable[[Array], Array], points: Array, rounds: int) -> tuple[Array, Array]:
-    """Add points beside each dip of a function, and further out if it is at an end. Return all, and heights."""
+    """Add points beside each dip of a function, further out if it is at an end. Return all, and heights."""
     heights = height(points)
     for _ in range(rounds if len(points) > 1 else 0):
         padded = np.pad(np.where(np.isnan(heights), np.inf, heights), 1, constant_values=np.inf)
@@ -212,7 +227,7 @@ class Probes:
         return self.gauge.function(*results)({**self.columns, LEVEL: level})
 
     def trends(self, hypothesis: int) -> set[int]:
-        """Return 1 if the gap rises somewhere from a point to the next, and -1 if it falls, beyond rounding."""
+        """Return 1 if the gap rises anywhere along a line, and -1 if it falls, beyond rounding."""
         gap, along = self.gaps[hypothesis], np.diff(self.line) == 0
         steps = {1: (gap[:-1], gap[1:]), -1: (gap[1:], gap[:-1])}
         return {

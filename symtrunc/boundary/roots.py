@@ -12,6 +12,7 @@ from symtrunc.boundary.probes import Array, Probes
 from symtrunc.boundary.results import LEVEL, Edge, Spans, joined
 from symtrunc.derivation.algebra import is_undefined
 from symtrunc.derivation.implicit import Crossing, Implicit
+from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.solving import zero_of
 from symtrunc.derivation.tasks import Declined
 from symtrunc.model.conditions import pieces
@@ -83,7 +84,7 @@ def _once_a_line(probes: Probes, value: Expr) -> Array:
 
 
 def _candidates(probes: Probes, hypothesis: int) -> Iterator[Expr]:
-    """Yield where the gap changes its case, and where the estimate meets an edge of the hypothesis."""
+    """Yield where the gap changes its case, and where the estimate meets or nears the hypothesis's edge."""
     chart = probes.gauge.chart
     gap, problem, u = chart.gaps[hypothesis], chart.derivation.problem, chart.statistic
     relations = sp.Tuple(gap.ruled_out, *(condition for _, condition in gap.cases))
@@ -103,6 +104,8 @@ def _candidates(probes: Probes, hypothesis: int) -> Iterator[Expr]:
             zeros.append(zero.value)
             yield zero.value
             continue
+        if not slack.has(Implicit, LogTotal) and (vertex := zero_of(slack.diff(u), u, chart.facts)):
+            yield vertex.value
         signs = np.sign(probes.at(slack)[0])
         changes = set(np.sign(np.diff(signs))[np.diff(probes.line) == 0]) & {1, -1}
         if len(changes) == 1:

@@ -1,6 +1,6 @@
 """From a derivation to the spans of both hypotheses, in the best chart that has them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -25,11 +25,15 @@ from symtrunc.symbolic.factoring import size
 
 @dataclass(frozen=True)
 class Solution:
-    """`gauge` has the constants' own values baked in. `provisos` adds to the derivation's."""
+    """`gauge` has the constants' own values baked in, and `probes` vary them.
+
+    `provisos` adds to the derivation's.
+    """
 
     gauge: Gauge
     spans: tuple[Spans, ...]
     provisos: Boolean
+    probes: Callable[[], Probes]
 
 
 def solve(
@@ -54,9 +58,9 @@ def solve(
     if not tried:
         raise not_a_chart(statistic, given)
     raise UnavailableError(
-        f"The boundary cannot be solved for {' or '.join(tried)}: log_lr does not rise and fall along it in one "
-        "pattern for all values of the other statistics. Choose another statistic, or others to be given. The plot "
-        "and the limiting region need no solving."
+        f"The boundary cannot be solved for {' or '.join(tried)}: log_lr does not rise and fall along "
+        "it in one pattern for all values of the other statistics. Choose another statistic, or others to be "
+        "given. The plot and the limiting region need no solving."
     )
 
 
@@ -97,7 +101,7 @@ class _Attempt:
                     spans.append(root_spans(self.probes(), hypothesis))
                 except Declined:
                     return None
-        return Solution(self.gauge, tuple(spans), sp.And(*provisos))
+        return Solution(self.gauge, tuple(spans), sp.And(*provisos), self.general_probes)
 
     def _closed(self, hypothesis: int) -> tuple[Spans, Boolean] | None:
         if not self.chart.gaps[hypothesis].parts.has(Implicit, LogTotal):
@@ -119,7 +123,7 @@ class _Attempt:
 def _least_whole(bound: sp.Expr, strict: bool) -> sp.Expr:
     if strict:
         return sp.floor(bound) + 1
-    return -sp.floor(-bound) if bound.could_extract_minus_sign() else sp.ceiling(bound)
+    return -sp.floor(-bound) if bound.as_coeff_Add()[1].could_extract_minus_sign() else sp.ceiling(bound)
 
 
 def agrees(spans: Spans, probes: Probes, hypothesis: int) -> bool:
