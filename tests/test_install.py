@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -28,3 +29,8 @@ def test_the_wheel_runs_without_the_checkout(tmp_path):
     assert python("-c", "import symtrunc; print(symtrunc.__file__)").startswith(str(site))
     python("-m", "symtrunc", "new", "uniform-endpoint", "-o", "end.toml")
     assert "void end_log_lr(" in python("-m", "symtrunc", "export", "end.toml", "--to", "c")
+
+
+def test_the_citation_names_this_release():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert f"version: {version}" in (ROOT / "CITATION.cff").read_text().splitlines()

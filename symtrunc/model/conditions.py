@@ -9,8 +9,8 @@ from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from symtrunc.model.limits import MAX_PIECES, MAX_SIZE, require_at_most
 
-Pieces = list[list[Relational]]
-Sign = Callable[[Expr], int | None]
+type Pieces = list[list[Relational]]
+type Sign = Callable[[Expr], int | None]
 
 KINKS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign)
 

@@ -12,7 +12,7 @@ from symtrunc.model.conditions import Pieces, branches, excess, pieces
 from symtrunc.model.names import listed
 from symtrunc.model.separation import ONE, Inseparable, Separator, Terms, factored
 
-Cut = tuple[Expr, Expr]  # θ, T
+type Cut = tuple[Expr, Expr]  # θ, T
 
 _INVERSES = {sp.exp: sp.log, sp.log: sp.exp, sp.sinh: sp.asinh, sp.asinh: sp.sinh}
 _MOST_REWRITES = 6

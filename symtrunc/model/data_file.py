@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -189,7 +189,7 @@ class DataFile:
         except DataError as error:
             fault = error
         if self._mark is None:
-            cells = list(chain.from_iterable(rows.values()))
+            cells = [*row for row in rows.values()]
             # Semicolons come from the spreadsheets that write a thousand as 1.000.
             pointed = self.layout.separator != ";" and any("." in cell for cell in cells)
             self._mark = shown_mark(cells) or ("." if pointed else None)

@@ -16,7 +16,7 @@ from symtrunc.model.points import Point, lattice, points, value_at
 from symtrunc.symbolic.facts import Facts
 
 # Index of a dependent function → {index of an independent one: its weight}; the offset is left out.
-Relations = dict[int, dict[int, Expr]]
+type Relations = dict[int, dict[int, Expr]]
 
 _NOISE = sp.Float("1e-45")
 _MOST_LATTICE_POINTS = 300

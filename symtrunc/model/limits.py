@@ -17,6 +17,7 @@ MAX_SIZE = 2000  # names, numbers and operations in one expression
 MAX_DEPTH = 40
 MAX_DIGITS = 1000
 MAX_EXPONENT = 1000  # also bounds the numbers given to factorial and its kin
+MAX_ROOT = 10**20  # the denominator of the exponent of a number
 MAX_TERMS = 500  # of an expression once it is multiplied out
 MAX_DEGREE = 100  # of a sum that has to be multiplied out
 MAX_PARAMETERS = 12
@@ -45,7 +46,7 @@ def build(head: Any, *arguments: Any) -> Any:
         return head(*arguments, evaluate=not arguments[0].is_number)
     elif head in _LARGEST_ARGUMENT and (head is not sp.binomial or arguments[1].is_number):
         for argument in arguments:
-            if argument.is_number and argument.is_real:
+            if argument.is_number and argument.is_extended_real:
                 require_at_most(
                     abs(argument), _LARGEST_ARGUMENT[head], f"A number given to {head} is too large"
                 )
@@ -72,7 +73,7 @@ def check_size(expression: Basic) -> None:
         # A quotient or a difference takes two levels of SymPy's tree.
         require_at_most(size / 3, MAX_SIZE, "An expression is too long")
         require_at_most(depth / 2, MAX_DEPTH, "An expression is nested too deeply")
-        level = [part for node in level for part in node.args]
+        level = [*node.args for node in level]
 
 
 def expanded_terms(expression: Basic) -> int:
@@ -109,10 +110,22 @@ def _check_power(base: Expr, exponent: Expr) -> None:
         require_at_most(power * digits, MAX_DIGITS, "A power has too many digits")
     else:
         require_at_most(power, MAX_EXPONENT, "An exponent is too large")
+    if exponent.is_Rational and not exponent.is_Integer:
+        _check_root(base.as_coeff_Mul()[0] if base.free_symbols else base, exponent.q)
     # SymPy turns exp(k*log(a)) into a**k.
     for product in exponent.atoms(sp.Mul):
         if any(isinstance(factor, sp.log) for factor in product.args):
             require_at_most(abs(product.as_coeff_Mul()[0]), MAX_EXPONENT, "An exponent is too large")
+
+
+def _check_root(number: Expr, order: int) -> None:
+    """SymPy may solve a polynomial of this degree, and moves uneven powers of primes under the root."""
+    if number in (0, 1, sp.E):
+        return
+    parts = (number.numerator, number.denominator) if number.is_Rational and order > MAX_EXPONENT else ()
+    counts = [sp.Integer(abs(part)).factors(limit=2**15).values() for part in parts]
+    uneven = any(len({k for k in each if math.gcd(k, order) == 1}) > 1 for each in counts)
+    require_at_most(order, MAX_EXPONENT if uneven else MAX_ROOT, "A root of a number is of too high an order")
 
 
 def _check_numbers(expression: Expr) -> None:

@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 from symtrunc.model.conditions import excess, pieces
 from symtrunc.model.limits import MAX_DIGITS
 
-Point = dict[Symbol, Expr]
+type Point = dict[Symbol, Expr]
 DIGITS = 60
 
 _Row = tuple[dict[Symbol, Fraction], Fraction, bool]  # Σ weight·symbol + offset <= 0, or < 0 if strict

@@ -17,7 +17,7 @@ from symtrunc.model.conditions import branches
 from symtrunc.symbolic.facts import Facts
 
 # Function of the data → its coefficient, which is free of the data. The key 1 holds the rest.
-Terms = dict[Expr, Expr]
+type Terms = dict[Expr, Expr]
 
 ONE = sp.S.One
 # f(u + v) for u in the data and v in the parameters.

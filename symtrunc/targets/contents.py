@@ -10,7 +10,7 @@ from symtrunc.kernel.build import build_kernel
 from symtrunc.kernel.nodes import Call, Function, Variable
 from symtrunc.targets.decision import decision_at_costs
 from symtrunc.targets.description import describe
-from symtrunc.targets.interface import COSTS, Entry, Interface, Vector
+from symtrunc.targets.interface import COSTS, Entry, Interface, Vector, flattened
 from symtrunc.targets.rewrite import literal
 from symtrunc.targets.runtime import load
 lazy from symtrunc.targets.self_test import self_test
@@ -34,7 +34,7 @@ def interface_of(derivation: Derivation, name: str, arguments: Sequence[Symbol],
         own = given or _variables(
             function.parameters[: len(function.parameters) - len(constants)], "argument"
         )
-        flat = [v for a in own for v in (a.items if isinstance(a, Vector) else (a,))]
+        flat = flattened(own)
         call = Call(function, (*flat, *constants))
         return Entry(function.name, comment or function.comment, "plain", (*own, *constants), call)
 
@@ -55,7 +55,7 @@ def interface_of(derivation: Derivation, name: str, arguments: Sequence[Symbol],
         ),
         Entry(
             "decide",
-            "The decision so far, where c0 is the cost for rejecting H0 and c1 that for rejecting H1.",
+            "The decision so far, at the costs c0 for rejecting H0 and c1 for rejecting H1.",
             "decide",
             COSTS,
             Call(decision_at_costs(kernel), (*sums, *kept, *COSTS)),

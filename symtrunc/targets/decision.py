@@ -26,7 +26,7 @@ def decision_at_costs(kernel: Kernel) -> Function:
     """Return the kernel's decision as a function of the state, the constants and the two costs."""
     decision, size = kernel.decision, len(kernel.layout.symbols)
     thresholds = decision.parameters[size : size + 2]
-    in_range = [apply("<", *pair) for c in COSTS for pair in ((real(0), c), (c, real(1)))]
+    in_range = [apply("and", apply("<", real(0), c), apply("<", c, real(1))) for c in COSTS]
     names = {
         target: Variable(f"log_lr{i}#decision")
         for node in walk(decision.body)

@@ -13,6 +13,11 @@ from symtrunc.symbolic.facts import negated
 from symtrunc.targets.interface import OUTCOMES
 
 LONGEST_FORMULA = 4000  # characters; nobody reads more in a comment
+_NOTATION = {
+    "LogIntegral": "(f, x, a, b) = the log of the integral of exp(f) over a <= x <= b",
+    "LogSum": "(f, x, a, b) = the log of the sum of exp(f) over a <= x <= b",
+    "Moment": "(L, g) = the mean of g under the density that L normalises; with h too, the covariance",
+}
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
@@ -29,7 +34,18 @@ class _Printer(StrPrinter):  # type: ignore[misc]
         return self._joined(" or ", condition.args)
 
     def _print_Relational(self, relation: Any) -> str:
-        return f"{self._print(relation.lhs)} {relation.rel_op} {self._print(relation.rhs)}"
+        left, right = (self._print(_over_one_denominator(side)) for side in relation.args)
+        return f"{left} {relation.rel_op} {right}"
+
+    def _print_Piecewise(self, cases: Any) -> str:
+        arms = [self._print(v) + f" if {self._print(c)}" * (c != sp.true) for v, c in cases.args]
+        return f"({' else '.join(arms)})"
+
+    def _print_Infinity(self, number: Any) -> str:
+        return "inf"
+
+    def _print_NaN(self, number: Any) -> str:
+        return "NaN"
 
     def _print_Dummy(self, symbol: Any) -> str:
         return str(symbol.name)
@@ -47,6 +63,12 @@ class _Abbreviating(_Printer):
             return str(super()._print(expression, **settings))
         count = sum(type(other) is type(expression) for other in self.names)
         return self.names.setdefault(expression, f"{type(expression).__name__}{count + 1}")
+
+
+def _over_one_denominator(side: Any) -> Any:
+    """Return (b - a)/2 as it was typed, where SymPy has made it b/2 - a/2."""
+    content, rest = side.primitive()
+    return sp.Mul(content, rest, evaluate=False) if side.is_Add and content.p == 1 < content.q else side
 
 
 def _show(expression: Any) -> str:
@@ -68,7 +90,8 @@ def describe(derivation: Derivation, arguments: Sequence[sp.Symbol]) -> tuple[st
         "",
         *_formulas(derivation),
         "",
-        "In the code, x_low is what rounding lost from x. Together the two carry about 31 digits.",
+        "In the code, a wide number is a pair x, x_low, where x_low is what rounding lost from x. Together "
+        "they carry about 31 digits.",
         "",
         "The decisions:",
         *(f"  {name:11} {meaning}" for name, meaning in OUTCOMES.items()),
@@ -84,6 +107,7 @@ def _problem(derivation: Derivation, arguments: Sequence[sp.Symbol]) -> Iterator
         "whole numbers": _names(sorted(family.integers, key=str)),
         "density": f"proportional to {_show(family.density)}",
         "support": family.support,
+        "parameter space": family.parameter_space,
         "H0": problem.H0,
         "H1": problem.H1,
         "prior's support": problem.prior_support,
@@ -128,6 +152,7 @@ def _formulas(derivation: Derivation) -> Iterator[str]:
             "where",
             *(f"  {name} = {_show(plain(part, derivation))}" for part, name in printer.names.items()),
         ]
+    lines += [f"  {name}{meaning}" for name, meaning in _NOTATION.items() if f"{name}(" in "".join(lines)]
     fits = sum(map(len, lines)) <= LONGEST_FORMULA
     yield from (
         lines if fits else ["The formulas for log_lr are too long for a comment: see `symtrunc derive`."]

@@ -9,7 +9,7 @@ from typing import Any
 
 from symtrunc.kernel.routine import Routine, routine
 
-Fills = Mapping[str, Routine[..., Any]]
+type Fills = Mapping[str, Routine[..., Any]]
 
 
 @routine

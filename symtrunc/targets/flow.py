@@ -19,7 +19,7 @@ from symtrunc.kernel.nodes import (
     walk,
 )
 
-Live = frozenset[Variable | Array]
+type Live = frozenset[Variable | Array]
 
 
 def mentioned(parts: Iterable[Node]) -> list[Variable | Array]:

@@ -1,6 +1,6 @@
 """What an exported file offers, in no language yet."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, cast
 
@@ -30,6 +30,10 @@ class Vector:
     items: tuple[Variable, ...]
 
 
+def flattened(arguments: Iterable[Variable | Vector]) -> tuple[Variable, ...]:
+    return tuple(*(each.items if isinstance(each, Vector) else [each]) for each in arguments)
+
+
 @dataclass(frozen=True)
 class Entry:
     """A public function. Its `call` is in its arguments and, unless `role` is "plain", the state's fields.
@@ -45,7 +49,7 @@ class Entry:
 
     @property
     def parameters(self) -> tuple[Variable, ...]:
-        return tuple(v for a in self.arguments for v in (a.items if isinstance(a, Vector) else (a,)))
+        return flattened(self.arguments)
 
     @property
     def size(self) -> int:

@@ -5,9 +5,9 @@ import textwrap
 from itertools import accumulate
 
 WIDTH = 100
-_AFTER_OPERATOR = re.compile(
-    r"(?:,| (?:[-+*/?:=]|[<>]=?|[=!~/]==?|&&|\|\||\.?and\.?|\.?or\.?|if|else))(?= [^{])"
-)
+# The operators by how tightly they bind, the loosest first.
+_OPERATORS = (r"[?:]|if|else", r"\|\||\.?or\.?", r"&&|\.?and\.?", "[<>=]|[<>=!~/]==?", "[-+]", "[*/]")
+_BREAK = re.compile(rf"(?:(,)|{'|'.join(f' ({operators})' for operators in _OPERATORS)})(?= [^{{])")
 
 
 def harmless(text: str) -> str:
@@ -28,22 +28,20 @@ def paragraph(text: str, width: int = WIDTH - 4) -> list[str]:
 
 
 def fold(line: str, continuation: str, outside_brackets: str = "") -> list[str]:
-    """Break a long line of code after commas and operators, as far outside brackets as it can.
+    """Break a long line of code after a comma or an operator: far outside brackets, and where it binds least.
 
     A broken line ends in `continuation`, and also in `outside_brackets` if no bracket is open there.
     """
     margin = " " * (len(line) - len(line.lstrip()) + 8)
+    assignment = re.match(r"[^=<>]* (=|<-) ", line)
+    start = assignment.end() if assignment and assignment.end() < WIDTH - 25 else len(margin)
     lines, depth = [], 0
-    while len(line) > WIDTH:
-        depths = list(accumulate(((c in "([") - (c in ")]") for c in line[:WIDTH]), initial=depth))
-        places = [m.end() for m in _AFTER_OPERATOR.finditer(line, len(margin))]
-        if not places:
-            break
-        fitting = [place for place in places if place < WIDTH - 3] or places[:1]
-        late = [place for place in fitting if place > WIDTH // 2] or fitting[-1:]
-        late = [place for place in late if depths[min(place, WIDTH)] or not outside_brackets] or late
-        place = min(reversed(late), key=lambda place: (depths[min(place, WIDTH)], line[place - 1] != ","))
-        depth += sum((c in "([") - (c in ")]") for c in line[:place])
+    while len(line) > WIDTH and (breaks := list(_BREAK.finditer(line, start))):
+        depths = list(accumulate(((c in "([") - (c in ")]") for c in line), initial=depth))
+        fitting = [found for found in breaks if found.end() < WIDTH - 3] or breaks[:1]
+        late = [found for found in fitting if found.end() > len(margin) + 20] or fitting[-1:]
+        place = min(reversed(late), key=lambda found: (depths[found.end()], found.lastindex)).end()
+        depth = depths[place]
         lines.append(line[:place] + continuation + outside_brackets * (depth == 0))
-        line = margin + line[place:].lstrip()
+        line, start = margin + line[place:].lstrip(), len(margin)
     return [*lines, line]

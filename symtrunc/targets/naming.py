@@ -97,7 +97,8 @@ def _wishes(value: Expression, names: dict[Variable, str]) -> list[str]:
         high = _of_operation(operator, value.arguments[::stride], names)
         return [high, f"{high}_low"]
     if isinstance(value, Call) and len(value.function.results) > 1:
-        return [f"{identifier(value.function.name)}_{name}" for name in result_names(value.function)]
+        stem = re.split("_from_|_by_", identifier(value.function.name))[0]  # what it does, and not how
+        return [f"{stem}_{name}" for name in result_names(value.function)]
     return [_description(value, names)]
 
 

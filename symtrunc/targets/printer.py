@@ -50,7 +50,7 @@ class Binding(IntEnum):
     ATOM = 7
 
 
-Text = tuple[str, Binding]
+type Text = tuple[str, Binding]
 
 _INFIX = {
     **dict.fromkeys(("and", "or"), Binding.CONNECTIVE),
@@ -166,7 +166,7 @@ class Printer(ABC):
         return [line and self.indentation + line for line in lines]
 
     def block(self, block: Block) -> list[str]:
-        return self.indent(line for statement in block for line in self.statement(statement))
+        return self.indent(*self.statement(statement) for statement in block)
 
     def statement(self, statement: Statement) -> list[str]:
         match statement:

@@ -1,7 +1,7 @@
 """Fit kernel functions to what a language has, and clear away what its compiler would warn about."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from fractions import Fraction
 from itertools import count
@@ -59,12 +59,14 @@ def _needs_guard(node: Expression) -> bool:
 class Rewriter:
     """Replaces operations by their `fills`, and drops dead work and unused parameters.
 
-    With `eager`, for a language that has no lazy expressions, an `if` takes the place of each. A function
-    that has one of the `public` names gives it up.
+    With `eager`, for a language that has no lazy expressions, an `if` takes the place of each but the choices
+    that `merges` accepts. A function that has one of the `public` names gives it up.
     """
 
-    def __init__(self, fills: Fills, eager: bool, public: Collection[str]) -> None:
-        self.public = public
+    def __init__(
+        self, fills: Fills, eager: bool, merges: Callable[[Select], bool], public: Collection[str]
+    ) -> None:
+        self.merges, self.public = merges, public
         self.fills = {operator: fill.function() for operator, fill in fills.items()}
         self.eager = eager
         self.done: dict[Function, Function] = {}
@@ -109,9 +111,9 @@ class _Body:
 
     def statement(self, statement: Statement, out: list[Statement]) -> None:
         match statement:
-            case Assign(targets, Select(condition, then, otherwise)) if self.rewriter.eager:
+            case Assign(targets, Select(condition, then, otherwise) as choice) if self.needs_branch(choice):
                 self.statement(If(condition, (Assign(targets, then),), (Assign(targets, otherwise),)), out)
-            case Return((Select(condition, then, otherwise),)) if self.rewriter.eager:
+            case Return((Select(condition, then, otherwise) as choice,)) if self.needs_branch(choice):
                 self.statement(If(condition, (Return((then,)),), (Return((otherwise,)),)), out)
             case Assign(targets, value):
                 places = tuple(self.element(t, out) if isinstance(t, Element) else t for t in targets)
@@ -132,6 +134,9 @@ class _Body:
                 out.append(replace(statement, start=start, stop=stop, body=self.block(body)))
             case _:
                 out.append(statement)
+
+    def needs_branch(self, choice: Select) -> bool:
+        return self.rewriter.eager and not self.rewriter.merges(choice)
 
     def branch(self, condition: Expression, then: Block, otherwise: Block) -> Block:
         if isinstance(condition, Number):
@@ -171,7 +176,7 @@ class _Body:
                 return self.expression(apply("or", condition, otherwise), out)
             case Select(condition, then, nodes.FALSE):
                 return self.expression(apply("and", condition, then), out)
-            case Select() if eager:
+            case Select() if self.needs_branch(node):
                 return self.held("choice", node, out)
             case Select():
                 return Select(

@@ -86,7 +86,7 @@ def self_test(derivation: Derivation, kernel: Kernel) -> Function:
         log_lr=kernel.state_log_lr,
         constants=tuple(float(problem.constants[symbol]) for symbol in kernel.constants),
         width=len(problem.family.observation),
-        sample_data=tuple(x for sample in samples for row in sample for x in row),
+        sample_data=tuple(*row for sample in samples for row in sample),
         sample_log_lr=tuple(references),
         tolerance=TOLERANCE[derivation.method],
     )

@@ -17,20 +17,21 @@ from symtrunc.kernel.nodes import (
     Number,
     Operation,
     Return,
+    Select,
     Statement,
     Variable,
     integer,
 )
 from symtrunc.targets import layout
 from symtrunc.targets.fills import Fills
-from symtrunc.targets.flow import is_discard
+from symtrunc.targets.flow import is_discard, mentioned
 from symtrunc.targets.interface import OUTCOME, OUTCOMES, Entry, Interface
 from symtrunc.targets.names import Names, identifier
 from symtrunc.targets.printer import Binding, Printer, Text, last_value
 from symtrunc.targets.rewrite import Rewriter
 
 STATE_COMMENT = "The running statistics of a sample."
-INIT_COMMENT = "The state before any observation."
+INIT_COMMENT = "The running statistics before any observation."
 
 
 def words(text: str) -> frozenset[str]:
@@ -39,7 +40,7 @@ def words(text: str) -> frozenset[str]:
 
 def separated(parts: Iterable[list[str]], gap: int = 1) -> list[str]:
     """Join groups of lines, with blank lines between them."""
-    return [line for part in parts if part for line in (*[""] * gap, *part)][gap:]
+    return [*([""] * gap + part) for part in parts if part][gap:]
 
 
 class Target(Printer):
@@ -58,7 +59,7 @@ class Target(Printer):
 
     def __init__(self, interface: Interface) -> None:
         wanted = ("state", "decision", "init", "check", *OUTCOMES, *(e.name for e in interface.entries))
-        rewriter = Rewriter(self.fills, self.eager, wanted)
+        rewriter = Rewriter(self.fills, self.eager, self.merges, wanted)
         self.interface = interface
         self.entries = [replace(entry, call=rewriter.call(entry.call)) for entry in interface.entries]
         self.title = self.file_name(interface.name)
@@ -74,6 +75,10 @@ class Target(Printer):
         name = identifier(wish)[:31].rstrip("_")
         taken = {word.lower() for word in (*cls.reserved, *cls.calls.values())}
         return f"{name}_test" if name.lower() in taken else name
+
+    def merges(self, choice: Select) -> bool:
+        """Say whether an eager language can still write this choice as an expression."""
+        return False
 
     def public(self, name: str) -> str:
         return name
@@ -100,7 +105,7 @@ class Target(Printer):
     def source(self) -> str:
         interface = self.interface
         prose = [interface.title, "", *interface.description, "", *self.instructions()]
-        header = [line for text in prose for line in layout.paragraph(text)]
+        header = [*layout.paragraph(text) for text in prose]
         header += ["", *(line and f"    {line}" for line in self.usage())]
         if interface.tests_itself:
             header += [
@@ -142,6 +147,10 @@ class Target(Printer):
 
     def target(self, target: Variable | Element) -> str:
         return self.text(target) if self.is_named(target) else self.blank
+
+    def counter(self, loop: Loop) -> str:
+        """Return the name of a loop's counter, or the blank where the body does not read it."""
+        return self.name(loop.counter) if loop.counter in mentioned(loop.body) else self.blank
 
     def storing(self, entry: Entry) -> Assign:
         return Assign(tuple(self.interface.fields)[: entry.size], entry.call)

@@ -21,9 +21,11 @@ from symtrunc.kernel.nodes import (
     Number,
     Operation,
     Variable,
+    apply,
     walk,
 )
 from symtrunc.targets.flow import assigned, is_discard, mentioned, rewritten
+from symtrunc.targets.printer import nearest_float
 
 _TRIVIAL = {"neg", "abs", "not", *nodes.PREDICATES, *nodes.COMPARISONS}
 _SHORT = 5  # nodes
@@ -70,8 +72,13 @@ def _plainer(node: Any) -> Any:
                 return body if stop > start else ()
         case Assign((target,), value) if target == value:
             return ()
+        case Number(value, "real") if (multiple := nearest_float(value) * 2.0**104) in range(1, 257):
+            # The rounding of a wide number is no magic constant.
+            return apply("*", apply("*", nodes.real(int(multiple)), nodes.EPSILON), nodes.EPSILON)
         case Operation("*", (Number(1), factor)):
             return factor
+        case Operation("+", (term, Operation("*", (Number(value), factor))), "real") if value < 0:
+            return apply("-", term, apply("*", Number(-value), factor))
         case Operation("and" | "or" as operator, (left, right)) if right in _terms(left, operator):
             return left
     return node

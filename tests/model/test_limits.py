@@ -36,6 +36,9 @@ OVERSIZED = [
     {"density": "2**(x + 10**100)"},
     {"density": "exp(10**100*log(2))"},
     {"density": "exp(exp(exp(100)))"},
+    {"density": "lowergamma(E, -oo)"},
+    {"H0": "a <= 0.5**1e-300"},
+    {"k": '"24**0.6234567891"'},
     {"density": "factorial(10**9)"},
     {"density": "binomial(10**9, 10**8)"},
     {"density": "exp((a + x + k + 1)**90)"},
@@ -86,5 +89,5 @@ def test_large_but_real_problems_are_within_the_limits():
     family = Family(
         "x", density="binomial(5000, x)*p**x*(1 - p)**(5000 - x)", support="0 <= x <= 5000", integers="x"
     )
-    problem = Problem(family, "(1 - p)**100 >= 0.95", "p >= 1e-300 + 0.01")
+    problem = Problem(family, "(1 - p)**100 >= 0.95", "p >= 1e-300 + 10**(-812.345678/400)")
     assert list(problem.family.Y.values()) == list(family.observation)

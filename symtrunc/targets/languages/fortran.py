@@ -16,6 +16,7 @@ from symtrunc.kernel.nodes import (
     Number,
     Operation,
     Return,
+    Select,
     Table,
     Variable,
     walk,
@@ -35,7 +36,7 @@ SPECIAL = {"inf": "int(z'7FF0000000000000', int64)", "nan": "int(z'7FF8000000000
 INTRINSICS = words(
     """acosh all anint any asinh atanh bessel_j0 bessel_j1 bessel_jn bessel_y0 bessel_y1 bessel_yn ceiling
     count digits dim dot_product erf erfc erfc_scaled exponent findloc floor fraction gamma huge hypot index
-    isnan kind lbound len lgamma log10 log_gamma matmul maxloc maxval merge minloc minval modulo nearest
+    isnan kind lbound len lgamma log10 log_gamma matmul maxloc maxval minloc minval modulo nearest
     nint norm2 pack parity precision product radix range rank repeat reshape scale scan second shape sign
     size spacing spread sum tiny transpose trim ubound unpack verify"""
 )
@@ -53,7 +54,9 @@ class Fortran(Target):
     subscript = "{}({})"
     branches = ("if ({}) then", "else if ({}) then", "else")
     end_if = ("end if",)
-    reserved = words("dp epsilon inf int64 iso_fortran_env nan pi real real64 res state transfer unneeded")
+    reserved = words(
+        "dp epsilon inf int64 iso_fortran_env merge nan pi real real64 res state transfer unneeded"
+    )
     spelling: ClassVar[Mapping[str, str]] = {
         "and": ".and.",
         "or": ".or.",
@@ -133,7 +136,7 @@ class Fortran(Target):
 
     def file(self, header: list[str]) -> list[str]:
         procedures = separated([self.init(), *map(self.entry, self.entries), *self.definitions()])
-        tables = [line for table in self.tables for line in self.table(table)]
+        tables = [*self.table(table) for table in self.tables]
         code = " ".join(line for line in procedures + tables if not line.lstrip().startswith("!"))
         used = set(re.findall(r"\w+", code))
         named = [f"real(dp) :: {n} = transfer({bits}, 1.0_dp)" for n, bits in SPECIAL.items() if n in used]
@@ -261,6 +264,15 @@ class Fortran(Target):
                 # With an integer exponent the base may be negative.
                 return self.infix("pow", [base, nodes.integer(int(exponent))])
         return super().operation(node)
+
+    def merges(self, choice: Select) -> bool:
+        """`merge` evaluates both values, so it is for those that take no work."""
+        return not any(
+            isinstance(node, Call) or nodes.children(node) for node in (choice.then, choice.otherwise)
+        )
+
+    def select(self, node: Select) -> Text:
+        return f"merge({self.listed((node.then, node.otherwise, node.condition))})", Binding.ATOM
 
     def chains(self, binding: Binding, left: Expression) -> bool:
         """A compiler may regroup reals as it likes, except across brackets."""

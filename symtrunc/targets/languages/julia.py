@@ -140,7 +140,7 @@ class Julia(ScopedTarget):
         return [f"{', '.join(map(self.target, statement.targets))} = {self.text(statement.value)}"]
 
     def loop(self, loop: Loop) -> list[str]:
-        return [f"for {self.name(loop.counter)} in {self.colon_range(loop)}", *self.block(loop.body), "end"]
+        return [f"for {self.counter(loop)} in {self.colon_range(loop)}", *self.block(loop.body), "end"]
 
     def give(self, statement: Return) -> list[str]:
         return [f"return {self.listed(statement.values)}"]

@@ -1,16 +1,15 @@
 """MATLAB and Octave, as one function file that returns a struct of handles."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
 from symtrunc.kernel import nodes
 from symtrunc.kernel.nodes import Assign, Element, Function, Loop, Return, Table, Variable, walk
 from symtrunc.targets import fills
 from symtrunc.targets.interface import COSTS, Entry
-from symtrunc.targets.names import Names
 from symtrunc.targets.naming import result_names
 from symtrunc.targets.printer import Binding
-from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separated, words
+from symtrunc.targets.target import INIT_COMMENT, Target, separated, words
 
 VECTORISE = """function varargout = each_point(f, varargin)
     % Call f on each element of the arguments, which are expanded to a common size.
@@ -65,8 +64,10 @@ class Matlab(Target):
     def outcome(self, name: str) -> str:
         return f"'{name}'"
 
-    def scope(self) -> Names:
-        return Names(self.globals.taken, self.case_sensitive)  # a variable may not take its function's name
+    def open(self, parameters: Iterable[Variable]) -> list[str]:
+        super().open([])
+        self.locals.taken |= self.globals.taken  # a variable may not take its function's name
+        return [self.name(parameter) for parameter in parameters]
 
     def literal(self, value: float) -> str:
         return super().literal(value).removesuffix(".0")
@@ -109,7 +110,7 @@ class Matlab(Target):
                     *self.indent(handles),
                     "end",
                 ],
-                self.local(f"{STATE_COMMENT} {INIT_COMMENT}", ["state"], "init", parameters, values),
+                self.local(INIT_COMMENT, ["state"], "init", parameters, values),
                 *map(self.entry, self.entries),
                 VECTORISE.splitlines(),
                 *self.definitions(),
@@ -162,7 +163,7 @@ class Matlab(Target):
 
     def define(self, function: Function) -> list[str]:
         read = {node.array for node in walk(function.body) if isinstance(node, Element)}
-        head = [line for table in self.tables if table in read for line in self.table(table)]
+        head = [*self.table(table) for table in self.tables if table in read]
         head += [f"{self.name(array)} = zeros(1, {array.size});" for array in self.arrays]
         parameters = [self.name(parameter) for parameter in function.parameters]
         body = self.indent(head) + self.block(function.body)

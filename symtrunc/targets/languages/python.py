@@ -2,17 +2,27 @@
 
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from symtrunc.kernel.nodes import Array, Assign, Function, Return, Table, Variable
+from symtrunc.kernel.nodes import (
+    Array,
+    Assign,
+    Expression,
+    Function,
+    Loop,
+    Operation,
+    Return,
+    Table,
+    Variable,
+)
 from symtrunc.targets import ieee, layout
 from symtrunc.targets.interface import COSTS, Entry
+from symtrunc.targets.printer import Binding, Text
 from symtrunc.targets.python import CheckedPythonPrinter
 from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separated, words
 
 HELPERS = dict(inspect.getmembers(ieee, inspect.isfunction))
-DOCSTRING_WIDTH = layout.WIDTH - 14
 BUILT_IN = words("abs float int max min")
 STATEMENT = re.compile(r"( +)(?:(return |if |elif |[^=]+ [-+*/]= )|([^=]+) = )(.+?)(:?)")
 
@@ -21,6 +31,11 @@ def _docstring(lines: list[str]) -> list[str]:
     text = "\n".join(lines) + "\n" * (len(lines) > 1)
     text = re.sub(r'"(?="|\Z)|\A"', r'\\"', text.replace("\\", "\\\\"))
     return f'"""{text}"""'.split("\n")
+
+
+def _summary(text: str, depth: int) -> list[str]:
+    """Return the docstring of a function whose body is `depth` levels in."""
+    return _docstring(layout.paragraph(text, layout.WIDTH - 4 * depth - 6)) if text else []
 
 
 class Python(Target, CheckedPythonPrinter):
@@ -84,7 +99,7 @@ class Python(Target, CheckedPythonPrinter):
             *map(self.table, self.tables),
             *self.definitions(),
         ]
-        called = set(re.findall(r"\b_(\w+)\(", "\n".join(line for part in parts for line in part)))
+        called = set(re.findall(r"\b_(\w+)\(", "\n".join(*part for part in parts)))
         for name in sorted(called.intersection(HELPERS)):
             parts.append(inspect.getsource(HELPERS[name]).replace("def ", "def _", 1).splitlines())
         if self.interface.tests_itself:
@@ -117,11 +132,28 @@ class Python(Target, CheckedPythonPrinter):
                 if entry.role == "update"
                 else self.give(Return((entry.call,)))
             )
-        comment = _docstring(layout.paragraph(entry.comment, DOCSTRING_WIDTH))
+        comment = _summary(entry.comment, 1 + (entry.role != "plain"))
         return [f"def {entry.method}({', '.join(parameters)}):", *self.indent([*comment, *body])]
 
     def docstring(self, function: Function) -> list[str]:
-        return _docstring(layout.paragraph(function.comment, DOCSTRING_WIDTH)) if function.comment else []
+        return _summary(function.comment, 1)
+
+    def loop(self, loop: Loop) -> list[str]:
+        head, *body = super().loop(loop)
+        return [head.replace(f"for {self.name(loop.counter)} ", f"for {self.counter(loop)} "), *body]
+
+    def table(self, table: Table) -> list[str]:
+        return [f"{self.name(table)} = [{', '.join(map(self.number, table.values))}]"]
+
+    def infix(self, operator: str, operands: Sequence[Expression]) -> Text:
+        match operator, operands:
+            case "and", (
+                Operation("<" | "<=", (_, middle)) as first,
+                Operation("<" | "<=" as sign, (same, last)),
+            ):
+                if middle == same:
+                    return f"{self.text(first)} {sign} {self.text(last, Binding.SUM)}", Binding.COMPARISON
+        return super().infix(operator, operands)
 
     def folded(self, line: str) -> list[str]:
         """Give a long statement brackets to be broken in, where it would need a backslash."""

@@ -9,9 +9,12 @@ from symtrunc.targets import fills
 from symtrunc.targets.flow import is_discard
 from symtrunc.targets.interface import COSTS, Entry
 from symtrunc.targets.printer import Binding, Text, last_value
-from symtrunc.targets.target import INIT_COMMENT, STATE_COMMENT, Target, separated, words
+from symtrunc.targets.target import INIT_COMMENT, Target, separated, words
 
-VECTORISE = """# Call f at each point. Several results make a matrix with a row for each point.
+HELPERS = """# Whether x is one number. A factor is not: as.numeric would give the number of its level.
+is_number <- function(x) length(x) == 1 && (is.numeric(x) || is.logical(x))
+
+# Call f at each point. Several results make a matrix with a row for each point.
 each_point <- function(f, size, ...) {
   arguments <- lapply(list(...), as.numeric)
   stopifnot(lengths(arguments) %in% c(1, max(lengths(arguments))))
@@ -29,8 +32,8 @@ class R(Target):
     conditional = "if ({condition}) {then} else {otherwise}"
     reserved = words(
         """break else for function if in next repeat return while FALSE Inf NA NA_character_ NA_complex_
-        NA_integer_ NA_real_ NaN NULL TRUE c drop each_point init isTRUE lapply list local matrix numeric
-        pi results state stopifnot suppressWarnings unlist length lengths"""
+        NA_integer_ NA_real_ NaN NULL TRUE c drop each_point init is_number isTRUE lapply list local matrix
+        numeric pi results state stopifnot suppressWarnings unlist length lengths"""
     )
     spelling: ClassVar[Mapping[str, str]] = {
         "and": "&&",
@@ -92,11 +95,9 @@ class R(Target):
         values = ", ".join(f"{field} = {value}" for field, value in self.first_values())
         names = ["init", *(entry.name for entry in self.entries)]
         body = [
-            self.closure(
-                f"{STATE_COMMENT} {INIT_COMMENT}", "init", parameters, self.indent([f"list({values})"])
-            ),
+            self.closure(INIT_COMMENT, "init", parameters, self.indent([f"list({values})"])),
             *map(self.entry, self.entries),
-            VECTORISE.splitlines(),
+            HELPERS.splitlines(),
             *map(self.table, self.tables),
             *self.definitions(),
             [f"list({', '.join(f'{name} = {name}' for name in names)})"],
@@ -127,7 +128,7 @@ class R(Target):
             body = [f"each_point({closure}, {entry.size}, {listed})"]
         if entry.role != "plain":
             if parameters:
-                body.insert(0, f"stopifnot({', '.join(f'length({p}) == 1' for p in parameters)})")
+                body.insert(0, f"stopifnot({', '.join(f'is_number({p})' for p in parameters)})")
             if entry.role == "decide":
                 parameters[-1] += f" = {self.name(COSTS[0])}"
             parameters.insert(0, "state")

@@ -141,6 +141,7 @@ class Rust(ScopedTarget):
                 self.commented(header),
                 ALLOWED.splitlines(),
                 [
+                    *self.doc("What to do after an observation."),
                     "#[derive(Clone, Copy, Debug, PartialEq, Eq)]",
                     "pub enum Decision {",
                     *self.indent(variants),
@@ -254,8 +255,7 @@ class Rust(ScopedTarget):
             span = f"({self.text(end, Binding.SUM)}{'_i32' * isinstance(end, Number)}..={start}).rev()"
         if abs(loop.step) > 1:
             span = f"{span if loop.step < 0 else f'({span})'}.step_by({abs(loop.step)})"
-        counter = self.name(loop.counter) if loop.counter in mentioned(loop.body) else "_"
-        return [f"for {counter} in {span} {{", *self.block(loop.body), "}"]
+        return [f"for {self.counter(loop)} in {span} {{", *self.block(loop.body), "}"]
 
     def give(self, statement: Return) -> list[str]:
         value = _tuple(map(self.text, statement.values))
