@@ -89,6 +89,9 @@ class Arithmetic:
         if isinstance(node, sp.Piecewise):
             arms = [(self._compile(value, done), self._compile(when, done)) for value, when in node.args]
             return lambda at: self._choose(arms, at)
+        if isinstance(node, sp.ITE):  # what SymPy makes of a Piecewise inside a condition
+            when, then, otherwise = (self._compile(part, done) for part in node.args)
+            return partial(self._choose, [(then, when), (otherwise, lambda at: True)])
         if isinstance(node, sp.Contains) and node.args[1] == sp.S.Integers:
             return self._compile(sp.Eq(node.args[0], sp.floor(node.args[0]), evaluate=False), done)
         if node.is_Add:
@@ -99,6 +102,9 @@ class Arithmetic:
         if node.is_Relational:
             compare, (left, right) = partial(self.compare, _COMPARISONS[node.rel_op]), parts
             return lambda at: compare(left(at), right(at))
+        if node.is_Pow and node.exp.is_Integer and node.exp > 0:
+            base, power = parts[0], int(node.exp)
+            return lambda at: base(at) ** power
         if node.is_Mul:
             return reduce(lambda f, g: lambda at: f(at) * g(at), parts)
         name = type(node).__name__
@@ -132,7 +138,6 @@ class Arithmetic:
             "And": operator.and_,
             "Or": operator.or_,
             "Not": np.logical_not,
-            "ITE": np.where,
             "Abs": abs,
             "Tuple": lambda *parts: parts,
             "TupleArg": lambda *parts: parts,
@@ -176,7 +181,11 @@ class Float64(Arithmetic):
         return total if is_short else np.float64(math.fsum(terms))
 
     def elementwise(self, function: Callable[..., Number], *arrays: Number) -> Number:
-        return np.broadcast_to(function(*arrays), np.broadcast(*arrays).shape)
+        value, shape = function(*arrays), np.broadcast(*arrays).shape
+        return value if np.shape(value) == shape else np.full(shape, value)
+
+    def apply(self, name: str, *arrays: Number) -> Number:
+        return self.functions[name](*arrays)
 
     def _through_sympy(self, head: Any) -> Callable[..., Number]:
         precise = Multiprecision(17)
@@ -193,20 +202,21 @@ class Multiprecision(Arithmetic):
         self.context = mp = mpmath.MPContext()
         mp.dps = self.digits = digits
         self.epsilon = mp.mpf(10) ** -digits
-        shared = ["log", "sqrt", "sin", "cos", "tan", "tanh", "floor", "sign", "erf"]
+        shared = ["sqrt", "sin", "cos", "tan", "tanh", "floor", "sign", "erf"]
         guarded = ["gamma", "factorial", "besseli", "besselk", "zeta", "harmonic", "hyper", "expint", "erfi"]
         self.functions = {name: getattr(mp, name) for name in shared} | self._logic()
         self.functions |= {name: partial(self._guarded, getattr(mp, name)) for name in guarded}
         self.functions |= {
             "exp": self._exp,
-            "sinh": lambda x: mp.sinh(x) if abs(x) < 1e9 else x * mp.inf,
-            "cosh": lambda x: mp.cosh(x) if abs(x) < 1e9 else mp.inf,
+            "log": mp.ln,
+            "sinh": lambda x: mp.sinh(x) if mp.mag(x) < 30 else x * mp.inf,
+            "cosh": lambda x: mp.cosh(x) if mp.mag(x) < 30 else mp.inf,
             "Pow": lambda x, y: mp.inf if not x and self.real(y) < 0 else x**y,
             "Min": lambda x, y: min(self.real(x), self.real(y)),
             "Max": lambda x, y: max(self.real(x), self.real(y)),
             "ceiling": mp.ceil,
             "loggamma": lambda x: mp.inf if mp.isnpint(x) else mp.re(mp.loggamma(x)),
-            "XLogY": lambda x, y: x * mp.log(y) if x else x,
+            "XLogY": lambda x, y: x * mp.ln(y) if x else x,
             "erfc": partial(self._guarded, mp.erfc),
             "uppergamma": partial(self._guarded, mp.gammainc),
             "lowergamma": partial(self._guarded, lambda a, x: mp.gammainc(a, 0, x)),
@@ -225,7 +235,7 @@ class Multiprecision(Arithmetic):
             return self.context.nan
 
     def _exp(self, x: Number) -> Number:
-        if abs(x) > 1e100:  # mpmath would spend as many digits as the exponent has
+        if self.context.mag(x) > 330:  # mpmath would spend as many digits as the exponent has
             return self.context.inf if self.real(x) > 0 else self.context.zero
         return self.context.exp(x)
 

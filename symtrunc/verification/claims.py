@@ -3,20 +3,18 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import sympy as sp
 
 from symtrunc.errors import SymtruncError
+from symtrunc.model.problem import Problem
 from symtrunc.verification.arithmetic import Arithmetic, Number, Point, Unverifiable
 from symtrunc.verification.ascent import Objective
 from symtrunc.verification.declaration import Declaration
 from symtrunc.verification.formula import Formula
 from symtrunc.verification.reference import Likelihood
 from symtrunc.verification.undone import Undone, is_root, is_searched_in_float64, is_total
-
-if TYPE_CHECKING:
-    from symtrunc.model.problem import Problem
 
 SUPS = ("sup", "sup_H0", "sup_H1")
 LOG_LRS = ("log_lr[0]", "log_lr[1]")

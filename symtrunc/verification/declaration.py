@@ -1,11 +1,12 @@
 """A problem as it was declared, with numbers for its constants."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from symtrunc.model.problem import Problem
 from symtrunc.verification.arithmetic import (
     Arithmetic,
     Float64,
@@ -16,9 +17,6 @@ from symtrunc.verification.arithmetic import (
     WithTies,
 )
 from symtrunc.verification.distribution import Distribution, logarithm
-
-if TYPE_CHECKING:
-    from symtrunc.model.problem import Problem
 
 GUARD_DIGITS = 25
 
@@ -73,7 +71,10 @@ class Declaration:
             return [value if value.is_Rational else value.evalf(self.precise.digits) for value in values]
 
         family = self.problem.family
-        means = [sp.Add(*map(sp.Mul, column(y), counts.tolist())) / len(data) for y in family.Y.values()]
+        means = [
+            sp.Add(*map(sp.Mul, column(y), counts.tolist(), strict=True)) / len(data)
+            for y in family.Y.values()
+        ]
         return [*means, *(max(column(t)) for t in family.T.values())]
 
     @property

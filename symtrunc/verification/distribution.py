@@ -92,6 +92,11 @@ class Distribution:
             region = sp.And(*(c for c in conditions if c.has(*own) or not c.has(*coordinates)))
             self._blocks.append(_Block(log_density, region, own, parameters, [x in integers for x in own]))
 
+    @property
+    def is_nested(self) -> bool:
+        """Whether some total lies inside another, and so is taken in float64 whatever is asked."""
+        return any(block.is_nested for block in self._blocks)
+
     def mass(self, point: Point, arithmetic: Arithmetic, digits: float) -> Mass:
         """The total of exp(log_kernel), to `digits` or as near as nested integrals allow."""
         masses = [block.mass(point, arithmetic, digits) for block in self._blocks]
@@ -151,6 +156,10 @@ class _Block:
             at = [*(values[rows] for values in at), x.astype(float)]
         return at[self._first :]
 
+    @property
+    def is_nested(self) -> bool:
+        return self._nesting > 1 and self._lattice is None
+
     def _quadrature(self, arithmetic: Arithmetic, digits: float, level: int) -> Quadrature:
         if arithmetic.dtype is object:
             return Quadrature(arithmetic, digits, 7 + int(math.log2(max(1, digits / 50))), 3000)
@@ -159,7 +168,7 @@ class _Block:
         return Quadrature(arithmetic, min(digits, most), halvings, 700 if level + 1 >= self._nesting else 70)
 
     def mass(self, point: Point, arithmetic: Arithmetic, digits: float) -> Mass:
-        if self._nesting > 1 and self._lattice is None:
+        if self.is_nested:
             arithmetic = self._float
         at = [arithmetic.array([value]) for value in (0, *point)]
         quadrature = self._quadrature(arithmetic, digits, 0)
@@ -173,7 +182,7 @@ class _Block:
             error = float(np.nan_to_num(shares[0]) @ [terms.error[0] for _, terms in cells])
         else:
             return Mass(-math.inf, 0.0)
-        if self._nesting > 1 and self._lattice is None:
+        if self.is_nested:
             error = max(error, _NESTED_ERROR)
         log = quadrature.total(logs)[0]
         if not log > -math.inf:

@@ -1,7 +1,7 @@
 """b and its domain against quadrature of the declared density."""
 
 import math
-from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 import sympy as sp
@@ -14,14 +14,14 @@ from symtrunc.verification.ledger import Ledger, distance
 from symtrunc.verification.points import Points
 from symtrunc.verification.relations import edges
 
-SCREENED = "b (float64 quadrature)"
+SCREENED = "b (quick quadrature)"
 FLOAT64_TOLERANCE = 1e-10
 # A quadrature with a larger error than this decides nothing.
 _USELESS = 1e-5
 
 
 class NormaliserCheck:
-    """Float64 quadrature at many points; mpmath at a few in each case, and wherever float64 disagrees."""
+    """Quick quadrature at many points; all digits at a few in each case, and wherever that disagrees."""
 
     def __init__(self, claims: Claims, ledger: Ledger, random: np.random.Generator) -> None:
         self._claims, self._declaration = claims, claims.declaration
@@ -29,6 +29,7 @@ class NormaliserCheck:
         self._excess = self._declaration.excess
         self._domain_edges = edges(self._declaration.bind(claims.domain))
         self._seen: set[tuple[float, ...]] = set()
+        self._mass = cache(self._total)
         self.reached: set[Case] = set()
         self.precise_errors: list[float] = []
 
@@ -47,19 +48,19 @@ class NormaliserCheck:
 
     def at_maximiser(self, point: Point, data: Number) -> None:
         """Check that η·s - b is the declared log-likelihood of these data at this point."""
-        rounded = [np.float64(value) for value in point]
+        rounded = tuple(map(np.float64, point))
         is_moderate = all(value == 0 or 1e-12 < abs(value) < 1e12 for value in rounded)
         if (
             is_moderate
-            and tuple(rounded) not in self._seen
+            and rounded not in self._seen
             and self._declaration.holds(self._claims.domain, rounded)
         ):
-            self._seen.add(tuple(rounded))
+            self._seen.add(rounded)
             if self._mass(rounded, False).error < _USELESS:
                 with self._ledger.attempting("b", "float64 b"):
                     self._check_b(rounded, data, False)
 
-    def _points(self, points: Points, count: int) -> Iterator[Point]:
+    def _points(self, points: Points, count: int) -> list[Point]:
         declaration = self._declaration
         space = declaration.problem.family.parameter_space
         found = points.within(space & self._claims.domain, count // 2) + points.within(space, count // 2)
@@ -74,7 +75,7 @@ class NormaliserCheck:
                 continue
             for offset in (0, *(sp.Rational(sign, size) for size in (8, 2**20) for sign in (1, -1))):
                 found += points.within(space, 2, edge - offset)
-        return map(list, dict.fromkeys(map(tuple, found)))
+        return list(dict.fromkeys(map(tuple, found)))
 
     def _precise(self, point: Point) -> Point:
         return [self._declaration.precise.number(value) for value in point]
@@ -82,11 +83,15 @@ class NormaliserCheck:
     def _where(self, point: Point) -> str:
         return self._declaration.describe(point) + self._claims.label
 
-    def _mass(self, point: Point, precisely: bool) -> Mass:
+    def _total(self, point: Point, precisely: bool) -> Mass:
         declaration = self._declaration
         if precisely:
             return declaration.distribution.mass(self._precise(point), declaration.precise, declaration.dps)
-        return declaration.distribution.mass(point, declaration.quick, 14)
+        mass = declaration.distribution.mass(point, declaration.quick, 14)
+        if 1e-9 < mass.error < _USELESS and not declaration.distribution.is_nested:
+            # Beside a singular end that is not at 0, much of the mass lies between two floats.
+            return declaration.distribution.mass(self._precise(point), declaration.precise, 12)
+        return mass
 
     def _check_domain(self, point: Point) -> bool:
         """Compare the claimed domain with the truth at a point, and return whether both hold."""

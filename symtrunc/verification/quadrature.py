@@ -7,6 +7,7 @@ is located there, and the trapezoidal rule is applied in t, with v = peak + widt
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -55,18 +56,21 @@ class Quadrature:
     def integrate(self, f: Integrand, lower: Number, upper: Number) -> Terms:
         """The terms of ∫ exp(f). Each end is finite in all rows or in none; a divergent row holds inf."""
         arithmetic = self.arithmetic
+        ends = arithmetic.array([-self.reach, self.reach])
 
         def on_line(v: Number) -> tuple[Number, Number]:
-            x, log_slope = self._place(np.clip(v, -self.reach, self.reach), lower[:, None], upper[:, None])
-            return x, np.where(abs(v) <= self.reach, f(x) + log_slope, math.nan)
+            is_near = abs(rough := v.astype(float)) <= self.reach
+            v = np.where(is_near, v, np.where(rough < 0, *ends))
+            x, log_slope = self._place(v, lower[:, None], upper[:, None])
+            return x, np.where(is_near, f(x) + log_slope, math.nan)
 
         peak, width, diverges = self._peak(lambda v: on_line(v)[1], len(lower))
         log_width = arithmetic.apply("log", width)
 
         def terms(t: Number) -> tuple[Number, Number]:
-            t = arithmetic.array(t[None, :])
-            x, logs = on_line(peak + width * arithmetic.apply("sinh", t))
-            return x, _computable(logs) + log_width + arithmetic.apply("log", arithmetic.apply("cosh", t))
+            offsets, log_slopes = _stretched(arithmetic, tuple(t.tolist()))
+            x, logs = on_line(peak + width * offsets)
+            return x, _computable(logs) + log_width + log_slopes
 
         step = _FIRST_STEP
         nodes, logs = terms(_FIRST_GRID)
@@ -75,18 +79,18 @@ class Quadrature:
             return Terms(nodes, np.where(diverges[:, None], math.inf, logs), np.zeros(len(lower)))
         span = slice(max(matters[0] - 1, 0), matters[-1] + 2)
         t, nodes, logs = _FIRST_GRID[span], nodes[:, span], logs[:, span]
-        total = self.total(logs)
+        total, lost = self.total(logs), _cut_off(logs)
         for halving in range(self.halvings):
             step /= 2
             new_nodes, new_logs = terms(t[:-1] + step)
             previous, total = total, self.total(np.stack([total, self.total(new_logs)], axis=1))
             change = abs(total - previous - arithmetic.apply("log", arithmetic.array([2]))).astype(float)
             # Halving the step nearly doubles the digits.
-            error = np.nan_to_num(change) ** 1.5
+            error = np.fmax(change, 0) ** 1.5
             t = _interleave(t[None, :], t[None, :-1] + step)[0]
             nodes, logs = _interleave(nodes, new_nodes), _interleave(logs, new_logs)
             weight = np.exp(_below_top(total[None, :])[0])
-            if halving and not (error * weight > 10.0**-self.digits).any():
+            if halving and not (error * weight > 10.0**-self.digits + lost).any():
                 break
         error = error + _cut_off(logs) / step + _node_rounding(nodes, logs) * float(arithmetic.epsilon)
         logs = logs + arithmetic.apply("log", arithmetic.array([[step]]))
@@ -139,10 +143,11 @@ class Quadrature:
         apply = self.arithmetic.apply
         has_lower, has_upper = lower[0, 0] > -math.inf, upper[0, 0] < math.inf
         if has_lower and has_upper:
-            small, length = apply("exp", -abs(v)), upper - lower
-            gap = length * small / (small + 1)
-            x = apply("offset", np.where(v < 0, lower, upper), np.where(v < 0, gap, -gap))
-            return x, apply("log", gap / (small + 1))
+            small, is_low = apply("exp", -abs(v)), v < 0
+            whole = small + 1
+            gap = (upper - lower) * small / whole
+            x = apply("offset", np.where(is_low, lower, upper), np.where(is_low, gap, -gap))
+            return x, apply("log", gap / whole)
         if has_lower or has_upper:
             gap = apply("exp", v)
             return apply("offset", *((lower, gap) if has_lower else (upper, -gap))), v
@@ -172,6 +177,13 @@ class Quadrature:
         return peak, np.minimum(spacing * (3 / np.sqrt(np.clip(drop, 0.01, 3))), 2), diverges
 
 
+@lru_cache(maxsize=256)
+def _stretched(arithmetic: Arithmetic, grid: tuple[float, ...]) -> tuple[Number, Number]:
+    """sinh t and the log of its slope."""
+    t = arithmetic.array([grid])
+    return arithmetic.apply("sinh", t), arithmetic.apply("log", arithmetic.apply("cosh", t))
+
+
 def _computable(logs: Number) -> Number:
     """Leave out the nodes at which the integrand overflows or is undefined."""
     return np.where(logs < math.inf, logs, -math.inf)
@@ -180,13 +192,13 @@ def _computable(logs: Number) -> Number:
 def _node_rounding(nodes: Number, logs: Number) -> Number:
     """The largest |x|·density, which is what the rounding of the nodes is magnified by."""
     shares, x = np.exp(_below_top(logs)), nodes.astype(float)
-    density = np.nan_to_num(shares / abs(np.gradient(x, axis=1)), posinf=0)
-    return np.nan_to_num((density * abs(x)).max(axis=1) / shares.sum(axis=1))
+    moments = shares[:, 1:-1] * abs(2 * x[:, 1:-1] / (x[:, 2:] - x[:, :-2]))
+    return np.fmax(moments.max(axis=1, where=moments < math.inf, initial=0) / shares.sum(axis=1), 0)
 
 
 def _below_top(logs: Number) -> Number:
     """Each entry less the largest of its row, in float64."""
-    return np.nan_to_num((logs - logs.max(axis=1, keepdims=True)).astype(float), False, -np.inf, 0, -np.inf)
+    return np.fmax((logs - logs.max(axis=1, keepdims=True)).astype(float), -math.inf)
 
 
 def _cut_off(logs: Number) -> Number:

@@ -4,21 +4,19 @@ import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mpmath
 import numpy as np
 import sympy as sp
 
 from symtrunc.errors import ConvergenceError, DataError
+from symtrunc.model.problem import Problem
 from symtrunc.verification.arithmetic import Arithmetic, Number, Point, Unverifiable
 from symtrunc.verification.ascent import Objective, Summit, ascend
 from symtrunc.verification.declaration import Declaration
 from symtrunc.verification.region import Compiled, Constraint, Region
 from symtrunc.verification.relations import Relation, intersect, pieces
-
-if TYPE_CHECKING:
-    from symtrunc.model.problem import Problem
 
 # The log-likelihood of one sample, per observation, in either arithmetic.
 Likelihood = Callable[[Arithmetic], Objective]
@@ -30,6 +28,7 @@ _CLOUD_SIZE = 10  # for each parameter
 _MOVED_FOR_A_CLIMB = 5
 _TOO_NOISY = 1e-7
 _LARGEST_DATUM = 1e20
+_ABYSS = -1e30  # lower than the log-likelihood of any data that a search is given
 _height = attrgetter("value")
 
 
@@ -249,7 +248,12 @@ class Search:
 
     def _summit(self, piece: Sequence[Bound], enough: float) -> Summit:
         if piece not in self._found:
-            self._found[piece] = self._explore(piece, self._cloud, 2, enough)
+            summit = self._explore(piece, self._cloud, 2, enough)
+            if abs(summit.value) < math.inf and any(relation.kind == "≳" for relation, _ in piece):
+                # mpmath gives the support less play. A likelihood that falls with the play has the limit 0.
+                finer = self._polish(piece, summit.point, 8, enough)
+                summit = NOWHERE if finer.value < max(summit.value - 5, _ABYSS) else summit
+            self._found[piece] = summit
         return self._found[piece]
 
     def _explore(self, piece: Sequence[Bound], cloud: Sequence[Point], climbs: int, enough: float) -> Summit:

@@ -90,7 +90,7 @@ class Report:
     def __repr__(self) -> str:
         rows = [_HEADINGS, *map(_row, self.checks)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        table = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
         missed = [
             _shortened(f"Not reached in {each.formula}: {condition}", _WIDTH)
             for each in self.coverage

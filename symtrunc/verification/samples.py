@@ -15,7 +15,7 @@ from symtrunc.verification.points import Points
 from symtrunc.verification.relations import edges
 
 _SIZES = (4, 8, 4, 16, 3, 8, 40)
-_BISECTIONS = 18
+_BISECTIONS = {"explicit": 18, "roots": 12, "totals": 8, "search": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +185,7 @@ class Sampler:
             yield from pair
 
     def _bisect(self, first: Sample, second: Sample) -> tuple[Sample, Sample]:
-        for _ in range(_BISECTIONS):
+        for _ in range(_BISECTIONS[self._claims.work]):
             differing = np.flatnonzero((first.data != second.data).any(axis=1))
             mixed = first.data.copy()
             mixed[differing[::2]] = second.data[differing[::2]]

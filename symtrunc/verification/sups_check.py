@@ -90,7 +90,7 @@ class SupsCheck:
         search = Search(self._sets, sample.data, claims.likelihood(sample.s), self._hints(sample))
         summits = [search.sup(index, _FEW_DIGITS) for index in range(3)]
         expected = gaps([summit.value for summit in summits], sample.n)
-        if max(map(distance, evaluated, expected)) <= self._rough:
+        if max(map(distance, evaluated, expected, strict=True)) <= self._rough:
             return expected
         if not all(summit.is_settled for summit in summits):
             raise Unverifiable("the search did not settle on data at an extreme scale")

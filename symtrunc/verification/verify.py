@@ -23,7 +23,7 @@ _CHECKS = ("b", SCREENED, "domain", *SUPS, *LOG_LRS, "float64 b", FLOAT64)
 
 
 class _Effort(NamedTuple):
-    """How many parameter points, draws, searched samples, and samples at all digits, extreme and by `subs`."""
+    """Counts of parameter points, draws, and samples: searched, at all digits, extreme and by `subs`."""
 
     points: int
     pool: int
@@ -35,10 +35,10 @@ class _Effort(NamedTuple):
 
 # For the given constants, and for the other set.
 _EFFORTS = {
-    "explicit": (_Effort(32, 160, 42, 1000, 32, 5), _Effort(8, 80, 18, 1000, 0)),
-    "roots": (_Effort(32, 64, 24, 4, 4), _Effort(8, 16, 6, 1, 0)),
-    "totals": (_Effort(24, 48, 18, 1, 2), _Effort(8, 16, 6, 0, 0)),
-    "search": (_Effort(24, 16, 12, 0, 0), _Effort(8, 8, 4, 0, 0)),
+    "explicit": (_Effort(24, 112, 30, 1000, 32, 4), _Effort(8, 40, 12, 1000, 0)),
+    "roots": (_Effort(24, 56, 18, 2, 4), _Effort(8, 16, 6, 0, 0)),
+    "totals": (_Effort(16, 40, 18, 1, 2), _Effort(8, 8, 4, 0, 0)),
+    "search": (_Effort(24, 16, 12, 0, 0), _Effort(8, 4, 4, 0, 0)),
 }
 
 
@@ -128,7 +128,7 @@ class _Run:
         if self._b_errors:
             notes.append(
                 f"b is confirmed to {np.median(self._b_errors):.0e} by the finest quadrature "
-                f"(the median of {len(self._b_errors)} points), and by float64 quadrature elsewhere."
+                f"(the median of {len(self._b_errors)} points), and by quick quadrature elsewhere."
             )
         notes.append(
             f"Samples: {counts['precise']} searched at {claims.digits} digits, "
@@ -140,6 +140,5 @@ class _Run:
             notes.append(f"Also checked{changed.label}.")
         elif self._shape.problem.constants:
             notes.append("No other constants were found that the shape accepts.")
-        return Report(
-            self._shape.problem.title, self.dps, self.ledger.checks(), tuple(coverage), tuple(notes)
-        )
+        checks = self.ledger.checks()
+        return Report(self._shape.problem.title, self.dps, checks, tuple(coverage), tuple(notes))

@@ -8,6 +8,7 @@ import numpy as np
 from symtrunc.kernel.solvers.ascent import ascend, local_scales, restore
 from symtrunc.kernel.solvers.landscape import EPSILON, FAR, Landscape, Point, Sample, with_entry
 from symtrunc.kernel.solvers.sampling import Sampler
+from symtrunc.kernel.solvers.scan import BLUR
 
 _ROUNDS = 40
 _DRAWS = 12
@@ -137,8 +138,8 @@ def _gains(old: Sample, new: Sample, tolerance: float) -> bool:
 
 
 def _is_unbounded(landscape: Landscape, best: Sample) -> bool:
-    """Say whether the ascent stopped only because floats ran out, far away or against a singular bound."""
-    if best.value > FAR:
+    """Say whether only floats stopped the ascent: their rounding, their range, or a singular bound."""
+    if best.value > FAR or best.value - best.merit > BLUR * (1 + abs(best.value) / 1e6):
         return True
     for i, x in enumerate(best.x):
         ends = [

@@ -37,7 +37,7 @@ class Sampler:
         return _spread_out([sample for sample in dict.fromkeys(pool) if sample.merit > -math.inf])
 
     def kicks(self, peak: Sample, scales: Point) -> list[Sample]:
-        """Return points across the valleys around a peak: its mirror image, and the best far one on each axis."""
+        """Return points across the valleys around a peak: its mirror, and the best far one on each axis."""
         landscape, kicks = self.landscape, []
         bounds = list(zip(landscape.lower, landscape.upper, strict=True))
         marks = sorted({sign * mark for mark in self.landmarks for sign in (1, -1)})

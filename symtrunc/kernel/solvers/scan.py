@@ -14,6 +14,7 @@ from symtrunc.kernel.solvers.interval import Evaluate, is_empty, negligible
 
 _SPAN = 1e140  # the grid reaches this factor above and below its scale; squares still fit a float
 _GOLDEN = 0.381966
+BLUR = 0.01  # a value that may be rounded by this much was still rising when its merit began to fall
 
 
 @routine
@@ -198,6 +199,8 @@ def scan(
         return nan, value if violation == 0 else merit
 
     _, value, size = measure(x, *given)
+    if EPSILON * size > BLUR * (1 + abs(value) / 1e6):
+        return x, inf
     slack = negligible(size)
     for side in range(2):
         end = lower if side == 0 else upper

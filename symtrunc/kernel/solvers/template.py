@@ -47,7 +47,7 @@ class Template:
         if node in self._renamed:
             return self._renamed[node]
         if isinstance(node, Expr) and not node.free_symbols & varying:
-            return self._parameters.setdefault(node, _placeholder("c", len(self._parameters)))
+            return self._parameters.setdefault(node, _placeholder("given", len(self._parameters)))
         if isinstance(node, LogTotal):
             bound |= {node.variable}
         elif isinstance(node, Implicit | OverRange):
