@@ -1,11 +1,12 @@
 """Replace each Root, Peak and Crossing by a call of the solver that suits it."""
 
+import copy
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
 import sympy as sp
-from sympy import Basic, Expr
+from sympy import Basic, Expr, Symbol
 
 from symtrunc.derivation.implicit import Crossing, Implicit, Optimisation, Root
 from symtrunc.kernel.invoke import Invoke
@@ -26,6 +27,15 @@ if TYPE_CHECKING:
     from symtrunc.kernel.lower import Lowering
 
 Solver = tuple[Function, list[Expr]]  # with its arguments; it returns the unknowns, then any sup
+
+_COMMENTS = {
+    "equation": "The function whose change of sign is sought.",
+    "objective": "The function to maximise, its slopes, and its bends: minus its second derivatives.",
+    "measure": "How far the unknown breaks its constraints, the function to maximise, and its terms' size.",
+    "slope": "The slope of the function to maximise.",
+    "height": "The function to maximise, and the size of its terms.",
+    "constraints": "The excess of each constraint, and then the size of each.",
+}
 
 
 def replace_roots(expressions: Sequence[Expr], lowering: Lowering) -> list[Expr]:
@@ -69,7 +79,10 @@ class _Builder:
 
     def __init__(self, lowering: Lowering) -> None:
         self.any_precision = lowering.any_precision
-        self.lower = cache(lowering.function)
+        self._lowering, self.lower = lowering, cache(self._lower)
+
+    def _lower(self, name: str, parameters: Sequence[Symbol], results: Sequence[Expr]) -> Function:
+        return copy.replace(self._lowering.function(name, parameters, results), comment=_COMMENTS[name])
 
     def crossing(self, node: Crossing) -> Solver:
         template = Template([node.unknown])
@@ -126,7 +139,7 @@ class _Builder:
             given = len(template.arguments)
             return scan.function(given=given, measure=measure, slope=slope, whole=whole[0]), arguments
 
-        callees = [self.lower("objective", parameters, value)]
+        callees = [self.lower("height", parameters, value)]
         if constraints:
             results = (*(c.excess for c in constraints), *(c.size for c in constraints))
             callees.append(self.lower("constraints", parameters, results))
