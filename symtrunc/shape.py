@@ -1,6 +1,6 @@
 """The derived test: a thin front over the stages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,7 @@ from symtrunc.model.problem import Problem
 from symtrunc.report import PARTS, RESULTS, SUMMARY
 lazy from symtrunc.boundary import Boundary, plot
 lazy from symtrunc.report import display
-lazy from symtrunc.report.parts import Parts
+lazy from symtrunc.report.parts import Findings, Parts
 lazy from symtrunc.sequential.rule import Rule
 lazy from symtrunc.targets.export import export
 lazy from symtrunc.verification.report import Report
@@ -123,24 +123,27 @@ class Shape(Displayed):
         and testability. `notation` adds to the problem's own: {"lam": r"\\nu", "mean(x)": "T"}.
         """
         if standalone:
-            return display.document(self._parts(notation), parts or list(PARTS))
-        return display.report(self._parts(notation), parts or RESULTS, "latex")
+            return display.document(Parts(self._findings, notation), parts or list(PARTS))
+        return "\n".join(self.sections("latex", parts or RESULTS, notation))
 
     def text(
         self, parts: str | Sequence[str] | None = None, notation: Mapping[Any, str] | None = None
     ) -> str:
         """Return the results as plain text. The arguments are those of `latex`."""
-        return display.report(self._parts(notation), parts or SUMMARY, "text")
+        return "\n".join(self.sections("text", parts, notation)).rstrip()
+
+    def sections(
+        self, form: Form, parts: str | Sequence[str] | None = None, notation: Mapping[Any, str] | None = None
+    ) -> Iterator[str]:
+        """Yield the results as "text", "markdown" or "latex", each section as soon as it is worked out."""
+        return display.sections(Parts(self._findings, notation), parts or SUMMARY, form)
 
     def _shown(self, form: Form) -> str:
-        return display.report(self._parts(None), SUMMARY, form)
-
-    def _parts(self, notation: Mapping[Any, str] | None) -> Parts:
-        return Parts(self.derivation, lambda: self._closed_boundary, notation)
+        return "\n".join(self.sections(form))
 
     @cached_property
-    def _closed_boundary(self) -> Boundary:
-        return self.boundary(roots=False)
+    def _findings(self) -> Findings:
+        return Findings(self.derivation, self.boundary)
 
     def __repr__(self) -> str:
         return f"<Shape {self.problem.title!r}, {self.method}>"

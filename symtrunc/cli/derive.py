@@ -26,8 +26,9 @@ def command(problem: Problem, full: bool, parts: tuple[str, ...], as_json: bool)
     shape = derive(problem)
     if as_json:
         print_json(_described(shape))
-    else:
-        click.echo(shape.text(list(PARTS) if full else parts))
+        return
+    for number, section in enumerate(shape.sections("text", list(PARTS) if full else parts)):
+        click.echo("\n" * bool(number) + section, nl=False)
 
 
 def _described(shape: Shape) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 lazy from symtrunc.report.display import shown
 
-Form = Literal["text", "markdown", "latex"]
+type Form = Literal["text", "markdown", "latex"]
 
 
 class Displayed:
@@ -14,7 +14,7 @@ class Displayed:
         return shown(self, form)
 
     def __str__(self) -> str:
-        return self._shown("text")
+        return self._shown("text").rstrip()
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial, reduce
 
 import sympy as sp
 from sympy import Basic, Expr, Symbol
@@ -17,6 +17,7 @@ from symtrunc.report.widths import width
 _WORTH_A_NAME = 7.5
 _WIDEST_DISPLAYED = 24.0
 _WIDEST_INLINE = 18.0
+_THROUGHOUT = 6  # occurrences
 
 
 def parts_of(expr: Basic) -> Iterator[Expr]:
@@ -52,21 +53,34 @@ class Abbreviations:
         """Name whatever needs a name in these blocks."""
         while True:
             current = [*map(self.applied, blocks), *self.definitions.values()]
-            needs = (self._nested_cases, self._recurring, self._too_wide)
+            needs = (self._nested_cases, self._statistics, self._recurring, self._too_wide)
             part = next((found for need in needs for found in need(current)), None)
             if part is None:
                 return
             self._name(part, current)
 
-    def applied(self, block: Block) -> Block:
-        for names in self._names:
-            block = mapped(block, lambda expr, names=names: substituted(expr, names))  # type: ignore[misc]
-        return block
+    def short(self, expr: Basic) -> Basic:
+        return reduce(substituted, self._names, expr)
+
+    def applied[B: Block](self, block: B) -> B:
+        return mapped(block, self.short)
 
     def _nested_cases(self, blocks: list[Block]) -> Iterator[Expr]:
         for block in blocks:
             for expr in expressions(block):
                 yield from (part for part in sp.preorder_traversal(expr) if isinstance(part, sp.Piecewise))
+
+    def _statistics(self, blocks: list[Block]) -> Iterator[Expr]:
+        """Yield the differences of two statistics, such as x̄ − x₍₁₎, that occur throughout."""
+        counts = Counter(part for block in blocks for expr in expressions(block) for part in parts_of(expr))
+        for part, number in counts.most_common():
+            if number >= _THROUGHOUT and self._is_statistic(part):
+                yield part
+
+    def _is_statistic(self, part: Expr) -> bool:
+        sufficient = {each.symbol for each in self.notation.sufficient}
+        is_difference = part.is_Add and sorted(map(is_subtracted, part.args)) == [False, True]
+        return is_difference and len(part.free_symbols) == 2 and part.free_symbols <= sufficient
 
     def _recurring(self, blocks: list[Block]) -> Iterator[Expr]:
         counts = [Counter(part for expr in expressions(block) for part in parts_of(expr)) for block in blocks]
@@ -91,6 +105,7 @@ class Abbreviations:
 
     def _name(self, part: Expr, blocks: list[Block]) -> None:
         kind = "RS" if part.is_Pow else "IJ" if isinstance(part, sp.Integral | sp.Sum) else ""
+        kind = "wD" if self._is_statistic(part) else kind
         role = min(role_of(part, self.notation.roles), Role.CONSTANT)
         symbol = self.notation.new(*kind, *"ABCDEFGJKPU", role=role)
         variables = sorted(part.free_symbols & _variables(blocks), key=str)
@@ -100,7 +115,7 @@ class Abbreviations:
             part, names = -part, {key: -value for key, value in names.items()}
         self._names.append(names)
         for other, formula in self.definitions.items():
-            self.definitions[other] = mapped(formula, lambda expr: substituted(expr, names))  # type: ignore[assignment]
+            self.definitions[other] = mapped(formula, partial(substituted, changes=names))
         cases = tuple(map(tuple, part.args)) if isinstance(part, sp.Piecewise) else ((part, sp.true),)
         self.definitions[symbol] = Formula(name, cases)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
-from itertools import permutations
 
 import sympy as sp
 from sympy import Basic, Expr, Symbol
@@ -89,6 +88,8 @@ def fraction(factors: Sequence[Expr], roles: Roles) -> tuple[bool, list[Expr], l
         if factor.is_Rational:
             number *= factor
             continue
+        if factor == sp.exp(-1):
+            base, power = sp.E, sp.S.NegativeOne
         if base.is_Add and power.is_Integer:
             common, base = common_number(base)
             number *= common**power
@@ -142,15 +143,25 @@ def facing(relation: Boolean, roles: Roles) -> Chain:
 
 
 def chained(parts: Sequence[Boolean], roles: Roles) -> list[Chain | Boolean]:
-    """Return the parts of a conjunction, with a < x and x < b joined as a < x < b."""
-    bounds = [part for part in parts if isinstance(part, sp.Lt | sp.Le | sp.Gt | sp.Ge)]
-    pairs = [(low, high) for low, high in permutations(bounds, 2) if low.gts == high.lts]
+    """Return the parts of a conjunction, with a < x and x < b joined as a < x < b, and so on for more."""
+    bounds = [part for part in sp.ordered(parts) if isinstance(part, sp.Lt | sp.Le | sp.Gt | sp.Ge)]
+
+    def longest(run: list[Boolean]) -> list[Boolean]:
+        low = run[-1]
+        onward = (
+            longest([*run, high])
+            for high in bounds
+            if high not in run
+            and low.gts == high.lts
+            and role_of(low.gts, roles) == role_of(sp.Tuple(*run, high), roles)
+        )
+        return max(onward, key=len, default=run)
+
     left, chains = list(parts), list[Chain]()
-    for low, high in sorted(pairs, key=lambda pair: (role_of(pair[0].gts, roles), str(pair))):
-        if low in left and high in left and role_of(low.gts, roles) == role_of(sp.Tuple(low, high), roles):
-            left = [part for part in left if part not in (low, high)]
-            signs = [each.rel_op.replace(">", "<") for each in (low, high)]
-            chains.append(([low.lts, low.gts, high.gts], signs))
+    while len(run := max((longest([first]) for first in bounds), key=len, default=[])) > 1:
+        bounds, left = ([part for part in each if part not in run] for each in (bounds, left))
+        signs = [each.rel_op.replace(">", "<") for each in run]
+        chains.append(([run[0].lts, *(each.gts for each in run)], signs))
     return [
         *chains,
         *sorted(left, key=lambda part: (len(part.free_symbols), sorted(map(str, part.free_symbols)))),

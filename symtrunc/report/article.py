@@ -1,6 +1,6 @@
 """One report's names: the notation, the roots and the abbreviations that all its parts share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from sympy import Symbol
 
@@ -9,7 +9,7 @@ from symtrunc.model.family import Family
 from symtrunc.model.problem import Problem
 from symtrunc.report import glossary
 from symtrunc.report.abbreviations import Abbreviations
-from symtrunc.report.blocks import Block, Formula
+from symtrunc.report.blocks import Block, Formula, Prose
 from symtrunc.report.declared import Declared
 from symtrunc.report.notation import Notation
 from symtrunc.report.presenter import Presenter
@@ -39,12 +39,14 @@ class Article:
     def abbreviate(self, blocks: list[Block]) -> None:
         self.abbreviations.choose([*blocks, *(block for each in self.passages().values() for block in each)])
 
-    def finished(self, blocks: list[Block], known: Iterable[Symbol] = ()) -> list[Block]:
-        """Return the blocks with every name explained, but for those in `known`."""
+    def finished(self, blocks: list[Block], known: set[Symbol | type]) -> list[Block]:
+        """Return the blocks with every name explained, but for those in `known`, which they then join."""
         self.formulas |= {name: Formula.of(name, value) for name, value in self.presenter.numbers.items()}
         self.abbreviate(blocks)
         short = self.abbreviations.applied
         formulas = {symbol: short(formula) for symbol, formula in self.formulas.items()}
         passages = {symbols: [*map(short, passage)] for symbols, passage in self.passages().items()}
-        names = glossary.Glossary(self.notation, formulas | self.abbreviations.definitions, passages, known)
+        phrases = {each.symbol: glossary.of_statistic(each) for each in self.notation.statistics}
+        phrases[self.declared.b] = Prose("{0} is the log normaliser", self.declared.b)
+        names = glossary.Glossary(phrases, formulas | self.abbreviations.definitions, passages, known)
         return names.explained(map(short, blocks))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 from sympy import Basic, Expr
@@ -61,8 +61,15 @@ class Formula:
     def of(cls, left: Basic | Name | None, value: Expr | Boolean, sign: str = "=", end: str = ".") -> Formula:
         return cls(left, ((value, sp.true),), sign, end)
 
+    def name(self, form: str, write: Callable[[Basic], str]) -> str:
+        """Return what stands left of the sign, in that form of a `Name`."""
+        if isinstance(self.left, Name):
+            return str(getattr(self.left, form))
+        return "" if self.left is None else write(self.left)
 
-Block = Heading | Prose | Formula
+
+type Block = Heading | Prose | Formula
+type Run = Heading | Prose | list[Formula]
 
 
 def expressions(block: Block) -> list[Basic]:
@@ -77,28 +84,36 @@ def expressions(block: Block) -> list[Basic]:
     ]
 
 
-def mapped(block: Block, change: Callable[[Basic], Basic]) -> Block:
+def mapped[B: Block](block: B, change: Callable[[Basic], Basic]) -> B:
     """Return the block with `change` applied to each of its `expressions`."""
-
-    def in_prose(prose: Prose) -> Prose:
-        parts = (
-            in_prose(part) if isinstance(part, Prose) else change(part) if isinstance(part, Basic) else part
-            for part in prose.parts
-        )
-        return Prose(prose.template, *parts, new_paragraph=prose.new_paragraph)
-
     if isinstance(block, Formula):
-        cases = tuple((change(value), change(test)) for value, test in block.cases)
-        return Formula(block.left, cases, block.sign, block.end)
-    return in_prose(block) if isinstance(block, Prose) else block
+        return replace(block, cases=tuple((change(value), change(test)) for value, test in block.cases))
+    if isinstance(block, Prose):
+        parts = (
+            mapped(part, change)
+            if isinstance(part, Prose)
+            else change(part)
+            if isinstance(part, Basic)
+            else part
+            for part in block.parts
+        )
+        return type(block)(block.template, *parts, new_paragraph=block.new_paragraph)
+    return block
 
 
-def paragraphs(blocks: Iterable[Block]) -> list[list[Block]]:
-    """Split the blocks into paragraphs, each heading being one."""
-    found: list[list[Block]] = []
+def paragraphs(blocks: Iterable[Block]) -> list[list[Run]]:
+    """Split the blocks into paragraphs. In each, runs of sentences are joined and of formulas listed."""
+    found: list[list[Run]] = []
     for block in blocks:
-        after_heading = not found or isinstance(found[-1][-1], Heading)
-        if after_heading or isinstance(block, Heading) or (isinstance(block, Prose) and block.new_paragraph):
+        last = found[-1][-1] if found else None
+        starts = isinstance(block, Prose) and block.new_paragraph and not isinstance(last, Heading)
+        if last is None or starts or isinstance(block, Heading):
             found.append([])
-        found[-1].append(block)
+            last = None
+        if isinstance(block, Formula) and isinstance(last, list):
+            last.append(block)
+        elif isinstance(block, Prose) and isinstance(last, Prose):
+            found[-1][-1] = Prose("{0} {1}", last, block)
+        else:
+            found[-1].append([block] if isinstance(block, Formula) else block)
     return found

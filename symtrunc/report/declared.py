@@ -1,5 +1,6 @@
 """What was declared, in words: the family, its normaliser, the hypotheses and the constants."""
 
+from collections.abc import Iterable
 from decimal import Context
 from functools import cached_property
 
@@ -17,6 +18,9 @@ from symtrunc.report.spelling import Name, letter
 
 HYPOTHESES = letter("H0"), letter("H1")
 
+_MOST_DIGITS = 17
+_MOST_ZEROS = 5
+
 
 class Declared:
     """The user's conditions keep the sides that the user gave them."""
@@ -24,6 +28,7 @@ class Declared:
     def __init__(self, presenter: Presenter) -> None:
         self.presenter, self.notation = presenter, presenter.notation
         self.b = self.notation.new("b", "kappa", "B", role=Role.NUMBER, key="b")
+        self.log_normaliser = Applied(self.b, *self.notation.family.parameters)
 
     @cached_property
     def log_density(self) -> Expr:
@@ -36,7 +41,8 @@ class Declared:
         subject = "parameter is" if len(family.parameters) == 1 else "parameters are"
         tilt = sp.Add(*(eta * Y for eta, Y in family.Y.items()))
         inside = self.presenter.facts.given(family.sample_space)
-        carrier = log_of(family.base_density, inside)
+        counts, rest = sp.sift(sp.Mul.make_args(family.base_density), _is_binomial, binary=True)
+        carrier = log_of(sp.Mul(*rest), inside) + sp.Add(*map(sp.log, counts))
         carrier = carrier.xreplace({sp.loggamma(k + 1): sp.log(sp.factorial(k)) for k in family.integers})
         blocks: list[Block] = [
             Prose(f"The {law} of an observation {{0}} is", x),
@@ -49,30 +55,29 @@ class Declared:
             Prose(f"The {subject} {{0}}.", Prose.joined(family.parameters)),
         ]
         if whole := [symbol for symbol in family.symbols if symbol in family.integers]:
-            sentences.append(Prose("Only whole values of {0} occur.", Prose.joined(whole)))
-        sentences.append(Prose("On the support,"))
-        exponent = self.presenter.value(tilt + carrier) - self.b
-        rest = Prose("where {0} depends on the parameters alone.", self.b)
-        return [*blocks, *sentences, Formula.of(self.log_density, exponent, end=","), rest]
+            integers = "is an integer" if len(whole) == 1 else "are integers"
+            sentences.append(Prose(f"Here {{0}} {integers}.", Prose.joined(whole)))
+        exponent = self.presenter.value(_by_statistic(tilt + carrier, family.Y.values()))
+        form = Formula.of(self.log_density, exponent - self.log_normaliser)
+        return [*blocks, *sentences, Prose("On the support,"), form]
 
     def normaliser(self, normaliser: Normaliser) -> list[Block]:
         facts = self.presenter.facts.given(real(normaliser.domain))
         cases = self.presenter.cases(cases_of(real(normaliser.b), facts), facts)
-        left = Applied(self.b, *self.notation.family.parameters)
         given = Prose("Provided that {0}, the", real(normaliser.provisos))
         lead = Prose("{0} log normaliser is", Prose("The") if normaliser.provisos == sp.true else given)
-        return [lead, Formula(left, cases)]
+        return [lead, Formula(self.log_normaliser, cases)]
 
     def domain(self, normaliser: Normaliser) -> list[Block]:
         caution = "" if normaliser.exact else " That the total is finite there is spot-checked, not proved."
         if normaliser.domain == sp.true:
             parameters = Prose.joined(self.notation.family.parameters)
-            return [Prose("The parameter space holds every value of {0}." + caution, parameters)]
+            return [Prose("The parameter space puts no bound on {0}." + caution, parameters)]
         return [Prose("The parameter space is given by {0}." + caution, real(normaliser.domain))]
 
     def hypotheses(self, problem: Problem) -> list[Block]:
         blocks: list[Block] = [
-            Prose("The hypotheses are"),
+            Prose("The hypotheses are", new_paragraph=True),
             Formula.of(HYPOTHESES[0], problem.H0, sign=":", end=","),
             Formula.of(HYPOTHESES[1], problem.H1, sign=":"),
         ]
@@ -86,7 +91,7 @@ class Declared:
         if values := [
             Prose("{0} = {1}", symbol, _decimal(value)) for symbol, value in problem.constants.items()
         ]:
-            sentences.append(Prose("Numerical results take {0}.", Prose.joined(values)))
+            sentences.append(Prose("For numerical work, {0}.", Prose.joined(values)))
         return [*blocks, *sentences]
 
 
@@ -97,9 +102,25 @@ def real(expr: sp.Basic) -> sp.Basic:
     )
 
 
+def _by_statistic(exponent: Expr, statistics: Iterable[Expr]) -> Expr:
+    """Write k·log x − log x as (k − 1)·log x."""
+    for statistic in (each.as_coeff_Mul()[1] for each in statistics):
+        weight = exponent.coeff(statistic)
+        if weight.is_Add and not weight.has(*statistic.free_symbols):
+            others = exponent - sp.Add(*(term * statistic for term in weight.args))
+            exponent = others + weight * statistic if not others.has(statistic) else exponent
+    return exponent
+
+
+def _is_binomial(factor: Expr) -> bool:
+    return isinstance(factor, sp.binomial)
+
+
 def _decimal(value: Expr) -> Expr | Name:
-    """Return a value as the decimal that it is, if it is a short one."""
-    if not value.is_Rational or value.is_Integer or 10**12 % value.q or abs(value) > 10**12:
+    """Return a value as the decimal that it is, if it is a short one; with a power of ten if far from 1."""
+    digits = Context(prec=30).divide(value.p, value.q).normalize() if value.is_Rational else None
+    if digits is None or len(digits.as_tuple().digits) > _MOST_DIGITS:
         return value
-    digits = f"{Context(prec=30).divide(value.p, value.q):f}"
-    return Name.of(digits, digits.replace("-", "−"))
+    if abs(digits.adjusted()) <= _MOST_ZEROS:
+        return Name.of(f"{digits:f}", f"{digits:f}".replace("-", "−"))
+    return Name.of(f"{digits:e}".replace("e+", "e").replace("e", r" \times 10^{") + "}", f"{digits:e}")

@@ -1,6 +1,6 @@
 """How families, problems, normalisers, derived tests and boundaries show themselves."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,11 +26,8 @@ def shown(subject: Any, form: Form) -> str:
         article = Article(subject)
         blocks = article.declared.family()
         if isinstance(subject, Problem):
-            blocks = [
-                *titled(subject, form),
-                *blocks,
-                *article.declared.hypotheses(subject.with_real_symbols()),
-            ]
+            hypotheses = article.declared.hypotheses(subject.with_real_symbols())
+            blocks = [*_titled(subject, form), *blocks, *hypotheses]
     elif isinstance(subject, Normaliser):
         article = Article(subject.family)
         # A symbol that was made positive hides that part of the domain.
@@ -41,19 +38,23 @@ def shown(subject: Any, form: Form) -> str:
     else:
         article = Article(subject.derivation)
         blocks = boundary_blocks(subject, article)
-    return WRITERS[form](article.finished(blocks), article.notation)
+    return WRITERS[form](article.finished(blocks, set()), article.notation)
 
 
-def titled(problem: Problem, form: Form) -> list[Block]:
-    """Return the title as a heading, except for LaTeX, which is to go into a paper with headings of its own."""
+def _titled(problem: Problem, form: Form) -> list[Block]:
+    """Return the title as a heading, except for LaTeX, which goes into a paper with headings of its own."""
     return [Heading(problem.title)] if problem.title.strip() and form != "latex" else []
 
 
-def report(parts: Parts, asked: str | Sequence[str], form: Form) -> str:
-    blocks = [*titled(parts.derivation.problem, form), *parts.blocks(asked)]
-    return WRITERS[form](blocks, parts.article.notation)
+def sections(parts: Parts, asked: str | Sequence[str], form: Form) -> Iterator[str]:
+    """Yield a report piece by piece, so that a reader need not wait for its slower end."""
+    title = _titled(parts.derivation.problem, form)
+    for _, blocks in parts.sections(asked):
+        yield WRITERS[form]([*title, *blocks], parts.article.notation)
+        title = []
 
 
 def document(parts: Parts, asked: str | Sequence[str]) -> str:
     title = parts.derivation.problem.title.strip() or "A sequential test"
-    return typesetting.document(title, parts.blocks(asked, headings=True), parts.article.notation)
+    blocks = [*(Heading(heading), *blocks) for heading, blocks in parts.sections(asked)]
+    return typesetting.document(title, blocks, parts.article.notation)

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import Basic, Symbol
 
 from symtrunc.report.blocks import Applied, Block, Formula, Prose, expressions
-from symtrunc.report.notation import Notation, Statistic
+from symtrunc.report.notation import Statistic
 from symtrunc.report.presenter import Maximum
 from symtrunc.report.rewrites import Phi
 from symtrunc.report.spelling import Name
@@ -47,7 +47,7 @@ def of_maximum(found: Maximum) -> list[Block]:
     ]
 
 
-def _of_statistic(statistic: Statistic) -> Prose:
+def of_statistic(statistic: Statistic) -> Prose:
     words = Prose(statistic.words, *statistic.of)
     if statistic.formula is None:
         return Prose("{0} is {1}", statistic.symbol, words)
@@ -57,21 +57,22 @@ def _of_statistic(statistic: Statistic) -> Prose:
 
 
 class Glossary:
-    """`formulas` define one symbol each; `passages` explain several together, such as a function and its peak."""
+    """`phrases` and `formulas` define a symbol each; `passages` explain several, such as Q and its peak.
+
+    Each name joins `known` once it is explained.
+    """
 
     def __init__(
         self,
-        notation: Notation,
+        phrases: Mapping[Symbol, Prose],
         formulas: Mapping[Symbol, Formula],
         passages: Mapping[tuple[Symbol, ...], list[Block]],
-        known: Iterable[Symbol] = (),
+        known: set[Symbol | type],
     ) -> None:
         self.formulas, self.passages = formulas, passages
-        self.phrases: dict[Symbol | type, Prose] = {
-            each.symbol: _of_statistic(each) for each in notation.statistics
-        }
-        self.phrases |= {kind: Prose("{0} is " + words, name) for kind, (words, name) in _FUNCTIONS.items()}
-        self.known: set[Symbol | type] = set(known)
+        functions = {kind: Prose("{0} is " + words, name) for kind, (words, name) in _FUNCTIONS.items()}
+        self.phrases: dict[Symbol | type, Prose] = {**phrases, **functions}
+        self.known = known
 
     def explained(self, blocks: Iterable[Block]) -> list[Block]:
         """Return the blocks, with what is new in each passage explained where its sentence ends."""
@@ -92,9 +93,9 @@ class Glossary:
         return done + sentence
 
     def _with_explanations(self, sentence: list[Block]) -> list[Block]:
-        self.known |= {
+        self.known.update(
             block.left for block in sentence if isinstance(block, Formula) and block.left in self.formulas
-        }
+        )
         formulas: list[Formula] = []
         while new := self._take(self.formulas, [*sentence, *formulas]):
             formulas += [self.formulas[symbol] for symbol in new]
@@ -110,14 +111,15 @@ class Glossary:
         leads = chain(["where" if running_on else "Here"], repeat("Further,"))
         added: list[Block] = []
         if formulas:
-            ends = [","] * (len(formulas) - 1) + ["," if phrases else "."]
+            ends = [","] * (len(formulas) - 1) + ["," if len(phrases) == 1 else "."]
             added += [
                 Prose(next(leads)),
                 *(replace(each, end=end) for each, end in zip(formulas, ends, strict=True)),
             ]
         if phrases:
             listed = Prose.joined(phrases.values(), ", ", ", and ")
-            added.append(Prose(("and" if formulas else next(leads)) + " {0}.", listed))
+            lead = next(leads) if not formulas else "and" if len(phrases) == 1 else "Here"
+            added.append(Prose(lead + " {0}.", listed))
         for symbols in passages:
             added += self.explained([Prose(next(leads)), *self.passages[symbols]])
         return [*before, replace(last, end=",") if isinstance(last, Formula) and running_on else last, *added]

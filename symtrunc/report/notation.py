@@ -45,7 +45,7 @@ _LONGEST_OVERLINE = 3  # operations
 class Statistic:
     """A named statistic: the `kind`, such as "mean", of the functions `of` one observation.
 
-    `definition` is in the derivation's s, m and spreads; `formula` is in other named statistics, if it has one.
+    `definition` is in the derivation's s, m and spreads, and `formula`, if any, in other named statistics.
     """
 
     symbol: Symbol
@@ -79,6 +79,7 @@ class Notation:
         self.names: dict[Symbol, Name] = {}
         self.statistics: list[Statistic] = []
         self._raw: dict[Symbol, Expr] = {}
+        self._squares: dict[Expr, Expr] = {}  # v + x̄² is the mean of x²
         self._extremes: list[tuple[Symbol, Symbol, Symbol, Symbol]] = []
 
         if not isinstance(overrides or {}, Mapping):
@@ -113,13 +114,14 @@ class Notation:
 
     def named(self, expr: Basic) -> Basic:
         """Return the same value in named statistics, with a range or a midrange wherever one appears."""
-        named = sp.sympify(expr).xreplace(self._raw)
-        return named.replace(lambda part: part.is_Add, self._with_ranges) if self._extremes else named
+        named = sp.sympify(expr).xreplace(self._raw).xreplace(self._squares)
+        if not self._extremes:
+            return named
+        named = named.replace(lambda part: part.is_Add, self._with_ranges)
+        return named.replace(lambda part: part.is_Pow and part.exp == 2, _with_number_outside)
 
-    def raw(self, expr: Basic) -> Basic:
-        """Undo `named`."""
-        sizes = {self.n: raw for raw, named in self._raw.items() if named == self.n}
-        return expr.xreplace({each.symbol: each.definition for each in self.statistics} | sizes)
+    def _unnamed(self, expr: Basic) -> Basic:
+        return expr.xreplace({each.symbol: each.definition for each in self.statistics})
 
     def name(self, symbol: Symbol) -> Name:
         """Return a symbol's spellings. One not seen before gets its own name, or the nearest that is free."""
@@ -213,7 +215,11 @@ class Notation:
         for f, (low, high) in pairs.items():
             width, centre = (
                 self._add(
-                    kind, (f,), self.raw(formula), *self._indexed(letters, (f,), len(pairs)), formula=formula
+                    kind,
+                    (f,),
+                    self._unnamed(formula),
+                    *self._indexed(letters, (f,), len(pairs)),
+                    formula=formula,
                 )
                 for kind, letters, formula in (
                     ("range", "tRw", high - low),
@@ -233,7 +239,10 @@ class Notation:
             Y = list(self.family.Y.values())
             scale = weight * self._affine(Y[a])[1] * self._affine(Y[b])[1]
         choices = self._indexed("vVd" if spread.covariances else "dDv", of, number)
-        symbol = self._add(kind, of, spread.symbol / scale, *choices, formula=sp.expand_mul(formula / scale))
+        formula = sp.expand_mul(formula / scale)
+        symbol = self._add(kind, of, spread.symbol / scale, *choices, formula=formula)
+        if kind == "variance":
+            self._squares |= {symbol + mean - formula: mean for mean in formula.args if mean.is_Symbol}
         self._raw[spread.symbol] = scale * symbol
 
     def _affine(self, statistic: Expr) -> tuple[Expr, Expr, Expr]:
@@ -282,6 +291,11 @@ class Notation:
         return total
 
 
+def _with_number_outside(power: Expr) -> Expr:
+    number, rest = power.base.as_content_primitive()
+    return number**power.exp * rest**power.exp if number.is_Integer else power
+
+
 def _key(kind: str, of: tuple[Expr, ...]) -> str:
     return f"{kind}({', '.join(map(str, of))})"
 
@@ -292,7 +306,7 @@ def _wished(key: str, value: object) -> Name:
         return spelt(value)
     if not isinstance(value, str) or not is_safe_latex(value):
         raise DeclarationError(
-            f"notation: {value!r} cannot stand for {key}. Give a name, or LaTeX made of letters, accents, fonts "
-            r"and scripts, such as '\hat{\mu}_{0}'."
+            f"notation: {value!r} cannot stand for {key}. Give a name, or LaTeX made of letters, accents, "
+            r"fonts and scripts, such as '\hat{\mu}_{0}'."
         )
     return Name.of(value, "")

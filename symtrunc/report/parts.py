@@ -1,62 +1,79 @@
 """The parts of a report on a derived test, in the order in which they are read."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING
 
+from sympy import Symbol
+
 from symtrunc.derivation.results import Derivation
-from symtrunc.errors import ArgumentError, SymtruncError
+from symtrunc.errors import ArgumentError, UnavailableError
 from symtrunc.model.names import did_you_mean
 from symtrunc.report import PARTS
 from symtrunc.report.article import Article
-from symtrunc.report.blocks import Block, Heading, Prose
-from symtrunc.report.derived import CONVENTIONS, Derived
-from symtrunc.report.stopping import boundary_blocks, testability_blocks
+from symtrunc.report.blocks import Block
+from symtrunc.report.derived import Derived
+from symtrunc.report.stopping import boundary_blocks, testability_blocks, unsolved_blocks
+from symtrunc.report.suprema import CONVENTIONS
+lazy from symtrunc.bayes.testability import testability
+lazy from symtrunc.bayes.verdict import Testability
 
 if TYPE_CHECKING:
     from symtrunc.boundary import Boundary
 
-_LIMITS = Prose("Where a formula gives 0/0, read it as its limit.")
+
+@dataclass(frozen=True)
+class Findings:
+    """What reports say beyond the derivation. Each is slow to find, so it is found once, if at all."""
+
+    derivation: Derivation
+    solve: Callable[..., Boundary]
+
+    @cached_property
+    def closed_boundary(self) -> Boundary | None:
+        try:
+            return self.solve(roots=False)
+        except UnavailableError:
+            return None
+
+    @cached_property
+    def verdict(self) -> Testability:
+        return testability(self.derivation.problem)
 
 
 class Parts:
     """Abbreviations are chosen for the sups and the ratios together, so that any two parts agree on them."""
 
-    def __init__(
-        self,
-        derivation: Derivation,
-        boundary: Callable[[], Boundary],
-        notation: Mapping[str, str] | None = None,
-    ) -> None:
-        self.derivation, self._boundary = derivation, boundary
-        self.article = Article(derivation, notation)
-        self.derived = Derived(derivation, self.article.declared)
-        self.article.formulas |= self.derived.sups
-        limits = [_LIMITS] * self.article.presenter.takes_limits
-        self._shared = {"sups": self.derived.suprema(), "log_lr": self.derived.log_lr() + limits}
-        self.article.abbreviate([block for part in self._shared.values() for block in part])
+    def __init__(self, findings: Findings, notation: Mapping[str, str] | None = None) -> None:
+        self.findings, self.derivation = findings, findings.derivation
+        self.article = Article(self.derivation, notation)
+        self.derived = Derived(self.derivation, self.article.declared)
+        self.article.formulas |= self.derived.suprema.formulas
+        self._shared = {"sups": self.derived.suprema.blocks(), "log_lr": self.derived.log_lr()}
+        self.article.abbreviate([*part for part in self._shared.values()])
 
-    def blocks(self, parts: str | Sequence[str], headings: bool = False) -> list[Block]:
+    def sections(self, parts: str | Sequence[str]) -> Iterator[tuple[str, list[Block]]]:
+        """Yield each heading with the parts under it, which are worked out only then."""
         asked = [parts] if isinstance(parts, str) else list(parts)
         for part in asked:
             if part not in PARTS:
                 raise ArgumentError(f"A report has no part {part!r}.{did_you_mean(str(part), PARTS)}")
-        blocks: list[Block] = []
-        for part in (part for part in PARTS if part in asked):
-            try:
-                written = self._part(part)
-            except SymtruncError:
-                if len(asked) == 1 or part not in ("boundary", "testability"):
-                    raise
-                continue  # the rule stands without a boundary in closed form, or constants to judge it at
-            if isinstance(written[0], Prose) and part not in ("b", "domain"):
-                written = [Prose(written[0].template, *written[0].parts, new_paragraph=True), *written[1:]]
-            if headings and (heading := Heading(PARTS[part])) not in blocks:
-                blocks.append(heading)
-            blocks += [block for block in written if block not in blocks or block not in CONVENTIONS]
-        known = [each.symbol for each in self.article.notation.sufficient] * ("statistics" in asked)
-        return self.article.finished(blocks, known + self.derived.tops * ("sups" in asked))
+        defined = {
+            "b": [self.article.declared.b],
+            "statistics": [each.symbol for each in self.article.notation.sufficient],
+            "sups": self.derived.suprema.tops,
+        }
+        known: set[Symbol | type] = {*defined.get(part, ()) for part in asked}
+        said: list[Block] = []
+        for heading, group in groupby((part for part in PARTS if part in asked), key=PARTS.__getitem__):
+            blocks = [*self._part(part, alone=len(asked) == 1) for part in group]
+            blocks = [block for block in blocks if block not in said]
+            said += [block for block in blocks if block in CONVENTIONS]
+            yield heading, self.article.finished(blocks, known)
 
-    def _part(self, part: str) -> list[Block]:
+    def _part(self, part: str, alone: bool) -> list[Block]:
         declared, derivation = self.article.declared, self.derivation
         writers: dict[str, Callable[[], list[Block]]] = {
             "family": declared.family,
@@ -65,8 +82,15 @@ class Parts:
             "hypotheses": lambda: declared.hypotheses(derivation.problem),
             "statistics": self.derived.statistics,
             "rule": self.derived.rule,
-            "boundary": lambda: boundary_blocks(self._boundary(), self.article),
+            "boundary": lambda: self._boundary(alone),
             "method": self.derived.method,
-            "testability": lambda: testability_blocks(derivation.problem, self.article),
+            "testability": lambda: testability_blocks(
+                self.findings.verdict, self.article, bool(derivation.problem.constants)
+            ),
         }
         return self._shared[part] if part in self._shared else writers[part]()
+
+    def _boundary(self, alone: bool) -> list[Block]:
+        """Edges that are roots take longer to bracket, so that is done only where nothing else is asked."""
+        boundary = self.findings.solve() if alone else self.findings.closed_boundary
+        return boundary_blocks(boundary, self.article) if boundary else unsolved_blocks(self.article)

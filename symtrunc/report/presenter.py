@@ -14,7 +14,7 @@ from symtrunc.derivation.normaliser import closed_form
 from symtrunc.report.arrangement import Role
 from symtrunc.report.blocks import Applied
 from symtrunc.report.notation import Notation
-from symtrunc.report.rewrites import Cases, cases_of, foremost, posed, rebuilt, tidied
+from symtrunc.report.rewrites import Cases, cases_of, foremost, posed, rebuilt, sharpened, tidied
 from symtrunc.report.spelling import Name, accented, letter, subscripted
 from symtrunc.symbolic.facts import Facts, negated
 
@@ -60,13 +60,16 @@ class Presenter:
         difference = self.value(condition.lhs - condition.rhs)
         return posed(condition.func, difference, foremost(difference, self.notation.roles))
 
+    def equality(self, condition: Boolean) -> Boolean:
+        """Like `condition`, with an equality for each bound that can only just be met."""
+        return self.condition(sharpened(condition, self.facts))
+
     def cases(self, cases: Cases, facts: Facts | None = None) -> Cases:
         """Return first-match cases, each tidied by what is known where it applies."""
         facts, written = facts or self.facts, []
         for value, test in cases:
-            if test != sp.false:
-                written.append((self.value(value, facts.given(*_usable(test))), self.condition(test)))
-                facts = facts.given(*_usable(negated(test)))
+            written.append((self.value(value, facts.given(*_usable(test))), self.condition(test)))
+            facts = facts.given(*_usable(negated(test)))
         return tuple(written)
 
     def unknown(self, symbol: Symbol) -> Symbol:
@@ -108,9 +111,9 @@ class Presenter:
         def styles() -> Iterator[list[Name]]:
             names = [self.notation.name(each) for each in unknowns]
             for accent in ("tilde", "hat") if self.subscript else ("hat", "tilde"):
-                yield [accented(self._marked(name), accent) for name in names]
+                yield [self._marked(accented(name, accent)) for name in names]
             for k in map(str, count(2)):
-                yield [accented(subscripted(name, Name.of(k, k)), "hat") for name in names]
+                yield [subscripted(accented(name, "hat"), Name.of(k, k)) for name in names]
 
         return tuple(
             map(self.notation.new, next(row for row in styles() if all(map(self.notation.is_free, row))))
@@ -136,7 +139,8 @@ class Presenter:
             return self._spelt(_exponential(height)) / self._total(expr.total)
         if isinstance(expr, sp.Integral | sp.Sum):
             own = {x: self._variable(expr, k) for k, x in enumerate(expr.variables)}
-            return expr.func(*map(self._spelt, expr.xreplace(own).args))
+            factorials = {sp.gamma(x + 1): sp.factorial(x) for x in own if isinstance(expr, sp.Sum)}
+            return expr.func(*map(self._spelt, expr.xreplace(factorials).xreplace(own).args))
         if isinstance(expr, sp.Piecewise):
             return sp.Piecewise(*((self._spelt(value), self.condition(test)) for value, test in expr.args))
         return rebuilt(expr, map(self._spelt, expr.args))

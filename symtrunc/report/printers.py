@@ -32,8 +32,8 @@ class Writer(Printer):  # type: ignore[misc]
     def write(self, expr: Basic) -> str:
         return str(self._print(expr))
 
-    def bracket(self, inside: str) -> str:
-        return f"({inside})"
+    def bracket(self, inside: str, pair: str = "()") -> str:
+        return pair[0] + inside + pair[1]
 
     def quotient(self, above: list[Expr], below: list[Expr]) -> str:
         raise NotImplementedError
@@ -45,10 +45,21 @@ class Writer(Printer):  # type: ignore[misc]
         return function + self.bracket(inside)
 
     def factor(self, expr: Expr) -> str:
-        return self.bracket(self.sum(expr)) if expr.is_Add else self.write(expr)
+        """Return a factor of a product. A sum that holds round brackets stands in square ones."""
+        if not expr.is_Add:
+            return self.write(expr)
+        inside = self.sum(expr)
+        return self.bracket(
+            inside, "[]" if re.search(r"(?<!_\{)(?<!\^)\(", inside) and "[" not in inside else "()"
+        )
 
     def base(self, expr: Expr) -> str:
-        bare = expr.is_Symbol or expr is sp.pi or (expr.is_Integer and expr > 0) or isinstance(expr, sp.Abs)
+        bare = (
+            expr.is_Symbol
+            or expr.is_NumberSymbol
+            or (expr.is_Integer and expr > 0)
+            or isinstance(expr, sp.Abs)
+        )
         return self.write(expr) if bare else self.bracket(self.write(expr))
 
     def sum(self, expr: Expr, one_first: bool = False) -> str:
@@ -155,11 +166,8 @@ class Writer(Printer):  # type: ignore[misc]
     def _print_Constant(self, constant: Basic) -> str:
         return self.SIGNS[str(constant)]
 
-    _print_Infinity = _print_NegativeInfinity = _print_NaN = _print_Pi = _print_Constant
+    _print_Infinity = _print_NegativeInfinity = _print_NaN = _print_Pi = _print_Exp1 = _print_Constant
     _print_BooleanTrue = _print_BooleanFalse = _print_Constant
-
-    def _print_Exp1(self, constant: Basic) -> str:
-        return self.write(sp.exp(1, evaluate=False))
 
     def _print_Piecewise(self, expr: Expr) -> str:
         arms = [
@@ -189,6 +197,7 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
         "-oo": r"-\infty",
         "nan": r"\text{undefined}",
         "pi": r"\pi",
+        "E": r"\mathrm{e}",
         "log": r"\log",
         "Max": r"\max",
         "Min": r"\min",
@@ -202,9 +211,9 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
         "W-1": "W_{-1}",
     }
 
-    def bracket(self, inside: str) -> str:
-        tall = re.search(r"\\(frac|int|sum|sqrt|left|binom)", inside)
-        return rf"\left({inside}\right)" if tall else f"({inside})"
+    def bracket(self, inside: str, pair: str = "()") -> str:
+        tall = re.search(r"\\(frac|int|sum|sqrt|left|binom|overline)", inside)
+        return rf"\left{pair[0]}{inside}\right{pair[1]}" if tall else super().bracket(inside, pair)
 
     def _row(self, factors: list[Expr]) -> str:
         written = [self.factor(each) for each in factors]
@@ -216,7 +225,9 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
         return row
 
     def _level(self, factors: list[Expr]) -> str:
-        return self.write(factors[0]) if len(factors) == 1 else self._row(factors)
+        """Return what stands above or below a fraction's line, where further fractions take a slash."""
+        flat = Inline(self.spell, self.roles)
+        return flat.write(factors[0]) if len(factors) == 1 else flat._row(factors)
 
     def quotient(self, above: list[Expr], below: list[Expr]) -> str:
         if not below:
@@ -263,7 +274,7 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
         power = self._flat(expr.args[0])
         if r"\frac" in power or sp.count_ops(expr) > 9:
             return self.call(r"\exp", self.write(expr.args[0]))
-        return r"\mathrm{e}" + (f"^{{{power}}}" if power != "1" else "")
+        return rf"\mathrm{{e}}^{{{power}}}"
 
     def _print_Integral(self, expr: Expr) -> str:
         signs = "".join(
@@ -336,6 +347,9 @@ class Text(Writer, StrPrinter):  # type: ignore[misc]
         if power.is_Integer:
             return self.base(base) + str(power).translate(_SUPERSCRIPTS)
         return f"{self.base(base)}^{self.base(power)}"
+
+    def _print_Exp1(self, constant: Basic) -> str:
+        return "exp(1)" if "e" in map(self.spell, self.roles) else "e"
 
     def _print_factorial(self, expr: Expr) -> str:
         return self.base(expr.args[0]) + "!"

@@ -12,7 +12,7 @@ from symtrunc.derivation.integrals import OverRange
 from symtrunc.report.arrangement import Role, Roles, common_number, has_size, is_subtracted, role_of
 from symtrunc.symbolic.facts import Facts, is_strict, negated, slack_of
 
-Cases = tuple[tuple[Expr, Boolean], ...]
+type Cases = tuple[tuple[Expr, Boolean], ...]
 
 _LARGEST_SIGNED = 10  # operations; the prover is slow on more
 
@@ -28,7 +28,7 @@ class Phi(sp.Function):  # type: ignore[misc]
 
 
 def rebuilt(expr: Basic, parts: Iterable[Basic]) -> Basic:
-    """Return the node with new parts. SymPy is spared its slow attempts to decide a relation or order a Min."""
+    """Return the node with new parts, sparing SymPy its slow tries to decide a relation or order a Min."""
     if (parts := tuple(parts)) == expr.args:
         return expr
     is_held = expr.is_Relational or isinstance(expr, sp.Min | sp.Max | sp.Piecewise | sp.LambertW)
@@ -52,23 +52,45 @@ def _sign(expr: Expr, facts: Facts) -> int | None:
 
 def _with_positive_brackets(term: Expr, facts: Facts) -> Expr:
     """Turn round each bracket that is negative, and then one of unknown sign if that saves a minus."""
-    factors, either = list(term.args), []
-    for k, (base, power) in enumerate(factor.as_base_exp() for factor in term.args):
+    factors, either = list(sp.Mul.make_args(term)), []
+    for k, (base, power) in enumerate(factor.as_base_exp() for factor in sp.Mul.make_args(term)):
         if base.is_Add and power.is_Integer:
             sign = _sign(base, facts)
             if sign == -1:
                 factors[k] = (-base) ** power
                 factors.append((-1) ** power)
-            elif sign is None and power == 1 and any(map(is_subtracted, base.args)):
+            elif sign is None and abs(power) == 1 and any(map(is_subtracted, base.args)):
                 either.append(k)
     if either and is_subtracted(sp.Mul(*(factor for factor in factors if factor.is_number))):
-        factors[either[0]] = -factors[either[0]]
+        base, power = factors[either[0]].as_base_exp()
+        factors[either[0]] = (-base) ** power
         factors.append(sp.S.NegativeOne)
     return sp.Mul(*factors)
 
 
+def _with_roots_cancelled(term: Expr) -> Expr:
+    """Write √(−a)/a as −1/√(−a)."""
+    powers = term.as_powers_dict()
+    for base, power in powers.items():
+        if power == sp.S.Half and not base.is_number and powers.get(-base) == -1:
+            return -term * -base / base**power * base**-power
+    return term
+
+
+def _with_factor_outside(total: Expr) -> Expr:
+    """Write k·a − k·b as k·(a − b), where the symbol k is a factor of no other term."""
+    for symbol in sp.ordered(total.free_symbols):
+        terms = [term for term in sp.Add.make_args(total) if symbol in sp.Mul.make_args(term)]
+        rests = [(term / symbol).as_coeff_Mul() for term in terms]
+        if len(terms) == 2 and rests[0][0] == -rests[1][0] and not any(rest.is_number for _, rest in rests):
+            (_, minus), (number, plus) = sorted(rests, key=lambda rest: rest[0])
+            difference = _with_logs_gathered(plus - minus)
+            return total - sp.Add(*terms) + sp.Mul(number, symbol, difference)
+    return total
+
+
 def _with_logs_gathered(total: Expr) -> Expr:
-    """Write log a − log b as one log, and the logs of numbers in lowest terms with 2π together."""
+    """Write log a − log b as one log, and so the logs of numbers that share a weight, as in log(2π)/2."""
     first, second, *others = sorted(total.args, key=is_subtracted)
     if (
         not others
@@ -80,15 +102,24 @@ def _with_logs_gathered(total: Expr) -> Expr:
         return sp.log(first.args[0] / (-second).args[0])
     logs = [term for term in total.args if term.is_number and term.has(sp.log)]
     weights = sp.expand(sp.expand_log(sp.Add(*logs), force=True, factor=True)).as_coefficients_dict()
-    if weights[sp.log(sp.pi)] == weights[sp.log(2)] != 0:
-        weights[sp.log(2 * sp.pi)] = weights.pop(sp.log(sp.pi))
-        del weights[sp.log(2)]
-    return total - sp.Add(*logs) + sp.Add(*(weight * term for term, weight in weights.items()))
+    if not all(isinstance(term, sp.log) for term in weights):
+        return total
+    for group in sp.sift(weights, lambda log: abs(weights[log])).values():
+        weight = max(weights[log] for log in group)
+        total += weight * sp.log(sp.Mul(*(log.args[0] ** (weights[log] / weight) for log in group)))
+    return total - sp.Add(*logs)
 
 
 def _plain_log(log: Expr) -> Expr:
     above, below = log.args[0].as_numer_denom()
+    if log.args[0].is_Integer and (power := sp.perfect_power(above)):
+        return power[1] * sp.log(power[0])
     return -sp.log(below) if above == 1 and not below.is_Symbol else log
+
+
+def same(first: Expr, second: Expr) -> bool:
+    """Whether two real values are plainly equal. Their logs may be split, since only signs could differ."""
+    return bool(sp.expand_mul(sp.expand_log(first - second, force=True)) == 0)
 
 
 def tidied(expr: Basic, facts: Facts) -> Basic:
@@ -100,9 +131,9 @@ def tidied(expr: Basic, facts: Facts) -> Basic:
         return expr.args[0] * sp.log(expr.args[1])
     if isinstance(expr, sp.log):
         return _plain_log(expr)
-    if expr.is_Mul:
-        return _with_positive_brackets(expr, facts)
-    return _with_logs_gathered(expr) if expr.is_Add else expr
+    if expr.is_Add:
+        expr = _with_factor_outside(_with_logs_gathered(expr))
+    return _with_positive_brackets(_with_roots_cancelled(expr), facts) if expr.is_Mul else expr
 
 
 def _in_erf(log: Expr, facts: Facts) -> Expr:
@@ -141,7 +172,8 @@ def cases_of(expr: Expr, facts: Facts) -> Cases:
     if isinstance(expr, sp.Piecewise):
         cases: list[tuple[Expr, Boolean]] = []
         for value, test in expr.args:
-            cases += [(arm, test & inner) for arm, inner in cases_of(value, facts.given(test))]
+            arms = cases_of(value, facts.given(test))
+            cases += [(arm, test & inner) for arm, inner in arms if test & inner != sp.false]
             facts = facts.given(negated(test))
         while len(cases) > 1 and cases[-2][0] == cases[-1][0] and cases[-1][1] == sp.true:
             del cases[-2]

@@ -121,7 +121,7 @@ def _character(character: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """Return LaTeX that prints the text. A character that the standard fonts lack prints as its code point."""
+    """Return LaTeX that prints the text. A character that the standard fonts lack gives its code point."""
 
     def breakable(word: str) -> str:
         return (r"\allowbreak{}" if len(word) > _LONGEST_WORD else "").join(map(_character, word))
@@ -133,7 +133,7 @@ def is_safe_latex(latex: str) -> bool:
     """Whether this is one short, well-formed symbol that calls only letters, accents and fonts."""
     if len(latex) > _LONGEST_LATEX or not re.fullmatch(r"[A-Za-z0-9{}_^()+\-*,.'\\ ]+", latex):
         return False
-    # Each command becomes a mark for its kind: a letter, @ for a decoration, and # for what a script must brace.
+    # Each command becomes a mark for its kind: a letter, @ for a decoration, # for what a script must brace.
     marks = {**dict.fromkeys(_LETTERS, "x"), **dict.fromkeys(_WORDS, "#")}
     marks |= dict.fromkeys(_DECORATIONS.split("|"), "@")
     bare = re.sub(r"\\([A-Za-z]*)", lambda call: marks.get(call[1], "!"), latex).replace(" ", "")
@@ -223,6 +223,6 @@ def accented(name: Name, accent: str) -> Name:
         command = accent if re.fullmatch(r"\\?[A-Za-z]+", stem) else wide
         return f"\\{command}{{{stem}}}" + (f"_{{{script}}}" if script else "")
 
-    single = re.fullmatch(r"[^\W\d][\d₀-₉]*", name.text)
-    text = name.text[0] + mark + name.text[1:] if single else word.replace("@", name.text)
+    single = re.fullmatch(r"[^\W\d]", name.text)
+    text = name.text + mark if single else word.replace("@", name.text)
     return Name(marked(name.latex), text, marked(name.mathtext))

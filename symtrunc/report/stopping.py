@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy import Basic
+from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.implicit import Crossing
-from symtrunc.model.problem import Problem
+from symtrunc.report.arrangement import Role
 from symtrunc.report.article import Article
 from symtrunc.report.blocks import Block, Formula, Prose
 from symtrunc.report.declared import HYPOTHESES
 from symtrunc.report.rewrites import cases_of, substituted
 from symtrunc.report.spelling import Name, subscripted
+from symtrunc.report.widths import PAGE, width
 from symtrunc.symbolic.facts import negated
-lazy from symtrunc.bayes.testability import testability
+lazy from symtrunc.bayes.verdict import Testability
 
 if TYPE_CHECKING:
     from symtrunc.boundary import Boundary
@@ -31,7 +33,7 @@ class _Edges:
         costs = set().union(*(cost.free_symbols for cost in boundary.costs))
         self.symbols = {cost: notation.c for cost in costs if cost.name.rstrip("_") == "c"}
         for symbol, definition in boundary.definitions.items():
-            value = article.presenter.value(definition)
+            value = article.abbreviations.short(article.presenter.value(definition))
             self.symbols[symbol] = value if value.is_Symbol else notation.coordinate(symbol)
             if not value.is_Symbol:
                 article.formulas[self.symbols[symbol]] = Formula.of(self.symbols[symbol], value)
@@ -47,59 +49,84 @@ class _Edges:
             self.shown, (crossing.lower, crossing.upper, sp.log(1 / self.boundary.costs[i]))
         )
         self.symbols[crossing] = root
-        text = "The edge {0} is the value of {1} between {2} and {3} at which the log-likelihood ratio against {4} reaches {5}."
+        text = (
+            "The edge {0} is the value of {1} between {2} and {3} at which the log-likelihood ratio "
+            "against {4} reaches {5}."
+        )
         return Prose(text, root, self.statistic, lower, upper, HYPOTHESES[i], level)
 
     def shown(self, expr: Basic) -> Basic:
         return self.article.presenter.value(substituted(expr, self.symbols))
 
+    def between(self) -> Boolean:
+        """Return the statistic between its two edges, which get names if one line cannot hold them."""
+        bounds = [self.shown(negated(rejects)) for rejects in self.boundary.rejects]
+        notation, between = self.article.notation, sp.And(*bounds)
+        if width(notation.latex(between)) <= PAGE or between.has(sp.Piecewise):
+            return between
+        for bound in sorted(bounds, key=lambda bound: bound.lts == self.statistic):
+            edge, letters = (bound.gts, "UB") if bound.lts == self.statistic else (bound.lts, "LA")
+            name = notation.new(*letters, role=Role.CONSTANT)
+            self.article.formulas[name] = Formula.of(name, edge)
+            between = substituted(between, {edge: name})
+        return between
+
+    def closing(self) -> list[Block]:
+        closing, presenter = self.boundary.closing, self.article.presenter
+        if closing in (None, sp.oo) or sp.count_ops(closing) > _LONGEST_CLOSING:
+            return []
+        cases = presenter.cases(cases_of(substituted(closing, self.symbols), presenter.facts))
+        lead = Prose("Whatever the value of {0}, the test stops", self.statistic)
+        if len(cases) == 2 and cases[0][0] == 0:
+            lead, cases = Prose("{0} at once if {1}, and otherwise", lead, cases[0][1]), cases[1:]
+        return [Prose("{0} as soon as", lead), Formula(self.article.notation.n, cases, sign="≥")]
+
 
 def boundary_blocks(boundary: Boundary, article: Article) -> list[Block]:
     boundary = replace(boundary, own={})
-    edges, presenter = _Edges(boundary, article), article.presenter
-    n, statistic = article.notation.n, edges.statistic
+    edges = _Edges(boundary, article)
+    limits = [part for part in sp.And.make_args(boundary.domain) if part.free_symbols & set(boundary.given)]
+    needs = article.presenter.condition(substituted(sp.And(*limits, boundary.provisos), edges.symbols))
+    lead = Prose("In terms of {0}" + ", and for {1}" * (needs != sp.true), edges.statistic, needs)
     blocks: list[Block]
     if boundary.continuation:
         below, above = (HYPOTHESES[column.hypothesis] for column in boundary.columns)
-        between = sp.And(*(edges.shown(negated(rejects)) for rejects in boundary.rejects))
         blocks = [
-            Prose("In terms of {0}, sampling goes on while", statistic),
-            Formula.of(None, between),
-            Prose("A value above that range rejects {0}, and one below it rejects {1}.", above, below),
+            Prose("{0}, sampling continues while", lead),
+            Formula.of(None, edges.between()),
+            *edges.roots,
+            Prose("A value past the upper edge rejects {0}, and one past the lower edge {1}.", above, below),
         ]
     else:
-        blocks = [Prose("In terms of {0}, the test stops as follows.", statistic)]
+        blocks = [Prose("{0}, the test stops as follows.", lead)]
         for hypothesis, rejects in zip(HYPOTHESES, boundary.rejects, strict=True):
             if rejects != sp.false:
                 blocks += [Prose("It rejects {0} once", hypothesis), Formula.of(None, edges.shown(rejects))]
-    blocks += [*edges.roots, Prose("Should both be rejected at once, the larger ratio decides.")]
-    limits = [part for part in sp.And.make_args(boundary.domain) if part.free_symbols & set(boundary.given)]
-    needs = sp.And(*limits, boundary.provisos)
-    if needs != sp.true:
-        blocks.append(Prose("This holds for {0}.", presenter.condition(substituted(needs, edges.symbols))))
-    if boundary.closing not in (None, sp.oo) and sp.count_ops(boundary.closing) <= _LONGEST_CLOSING:
-        cases = cases_of(substituted(boundary.closing, edges.symbols), presenter.facts)
-        blocks += [
-            Prose("Whatever the value of {0}, the test stops once", statistic),
-            Formula(n, presenter.cases(cases), sign="≥"),
-        ]
-    return blocks
+        blocks += edges.roots
+    return [*blocks, Prose("If both are rejected at once, the larger ratio decides."), *edges.closing()]
 
 
-def testability_blocks(problem: Problem, article: Article) -> list[Block]:
-    verdict, c = testability(problem), article.notation.c
-    limit = Prose("{0} → {1}", c, sp.S.Zero)
-    lead = "At the given values of the constants, the" if problem.constants else "The"
+def unsolved_blocks(article: Article) -> list[Block]:
+    text = (
+        "No closed form was found for the boundary on the scale of the data. Its edges, where a "
+        "log-likelihood ratio reaches {0}, are left to numerical work."
+    )
+    return [Prose(text, sp.log(1 / article.notation.c))]
+
+
+def testability_blocks(verdict: Testability, article: Article, has_constants: bool) -> list[Block]:
+    c = article.notation.c
+    lead = "At the given values of the constants, the" if has_constants else "The"
     if verdict.testable:
         text = (
-            f"{lead} hypotheses are {{0}}-testable, so the rule is the limit of the Bayes tests as {{1}} "
-            "(Schwarz, 1968, Theorem 2)."
+            "are {0}-testable, so the rule is the limit of the Bayes tests as {1} (Schwarz, 1968, Theorem 2)."
         )
     else:
-        state = "are not" if verdict.testable is False else "were not shown to be"
-        text = (
-            f"{lead} hypotheses {state} {{0}}-testable. The rule is still the limit, as {{1}}, of stopping when "
-            "the posterior risk falls below {2} (Schwarz, 1968, Theorem 1), but that theorem does not make it "
-            "the limit of the Bayes tests."
+        state, follows = (
+            ("are not", "does not") if verdict.testable is False else ("were not shown to be", "may not")
         )
-    return [Prose(text, _D, limit, c)]
+        text = (
+            f"{state} {{0}}-testable, so Theorem 2 of Schwarz (1968), on the Bayes tests, {follows} apply. "
+            "By Theorem 1, the rule is still the limit as {1} of stopping at a posterior risk of {2}."
+        )
+    return [Prose(f"{lead} hypotheses {text}", _D, Prose("{0} → {1}", c, sp.S.Zero), c)]

@@ -2,14 +2,13 @@
 
 import html
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Sequence
 
 import sympy as sp
 from sympy import Basic
 
-from symtrunc.report.blocks import Block, Formula, Heading, Prose, paragraphs
-from symtrunc.report.breaking import broken
+from symtrunc.report.blocks import Block, Formula, Heading, Prose, Run, paragraphs
+from symtrunc.report.breaking import Medium, Row
 from symtrunc.report.notation import Notation
 from symtrunc.report.printers import Inline
 from symtrunc.report.spelling import Name, escaped
@@ -19,6 +18,7 @@ _SIGNS = {"=": "=", "≥": r"\geq", "∝": r"\propto", ":": r"\colon"}
 _MOST_LINES_IN_A_BRACE = 12  # more are set without one, so that a page may end among them
 _WIDEST_LEFT = 7.0
 _BRACE = 1.2
+_TEX = Medium(width, r"\quad {}", gap=1)
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath}
 \allowdisplaybreaks
@@ -29,67 +29,50 @@ Schwarz, G. (1968). Asymptotic shapes for sequential testing of truncation param
 \emph{The Annals of Mathematical Statistics}."""
 
 
-def _lines(latex: str, room: float) -> list[str]:
-    return broken(latex, room, width, r"\quad {}")
-
-
 class Typesetter:
-    """Sets mathematics in the `form` of each name, "latex" or "mathtext", and passes text through `escape`."""
+    """Sets mathematics in the `form` of each name, "latex" or "mathtext", and text through `escape`."""
 
     def __init__(self, notation: Notation, form: str, escape: Callable[[str], str]) -> None:
         self.form, self.escape = form, escape
         self.display, self.inline = notation.writer(form), notation.writer(form, Inline)
 
-    def paragraph(self, sentences: Sequence[Prose]) -> str:
+    def prose(self, sentences: Prose) -> str:
         def math(part: Basic | Name) -> str:
             if isinstance(part, Name):
                 return f"${getattr(part, self.form)}$"
             # What joins the clauses is set as text, where a line may end.
             return "".join(f"{joint}${clause}$" for joint, clause in self.inline.clauses(part))
 
-        lines = "\n".join(sentence.written(self.escape, math) for sentence in sentences)
+        lines = re.sub(r"(?<=\.) (?=[A-Z])", "\n", sentences.written(self.escape, math))
         return lines.replace("$ = $", " = ").replace(f"$ {self.escape('→')} $", r" \to ")
 
     def rows(self, formula: Formula) -> list[str]:
         """Return the rows of a formula, to be aligned at their first &."""
-        left = formula.left
-        name = (
-            ""
-            if left is None
-            else getattr(left, self.form)
-            if isinstance(left, Name)
-            else self.display.write(left)
-        )
+        name = formula.name(self.form, self.display.write)
         sign = f"{_SIGNS[formula.sign]} " if name else ""
         values = [self.display.write(value) for value, _ in formula.cases]
         apart = width(name) > _WIDEST_LEFT and width(name + sign) + max(map(width, values)) + 1 > PAGE
         above, start = (["&" + name], rf"&\quad {sign}") if apart else ([], f"{name} &{sign}")
         room = PAGE - width(start.replace("&", "") + formula.end)
-        cases = [_lines(values[0] + formula.end, room)]
-        if len(values) > 1:
-            cases = list(self._cases(formula, values, room - _BRACE))
-            if sum(map(len, cases)) <= _MOST_LINES_IN_A_BRACE or "&" in cases[0][0]:
-                cases = [[_braced(cases)]]
+        if len(values) == 1:
+            cases = [_TEX.lines(values[0] + formula.end, room)]
+        else:
+            rows = _TEX.cases(values, self._tests(formula), room - _BRACE)
+            in_columns = any(test for case in rows for _, test in case)
+            if in_columns or sum(map(len, rows)) <= _MOST_LINES_IN_A_BRACE:
+                cases = [[_braced(rows)]]
+            else:
+                cases = [[line for line, _ in case] for case in rows]
         return above + [
             row for first, *others in cases for row in (start + first, *("&" + line for line in others))
         ]
 
-    def _cases(self, formula: Formula, values: list[str], room: float) -> Iterator[list[str]]:
-        """Yield the lines of each case: two columns if they fit, or else the condition after the value."""
-        ends = [","] * (len(values) - 1) + [formula.end]
-        tests = [
+    def _tests(self, formula: Formula) -> list[str]:
+        ends = [","] * (len(formula.cases) - 1) + [formula.end]
+        return [
             (r"\text{otherwise}" if test == sp.true else r"\text{if } " + self.inline.write(test)) + end
             for (_, test), end in zip(formula.cases, ends, strict=True)
         ]
-        columns = max(map(width, values)) + 1 + max(map(width, tests)) <= room
-        for value, test in zip(values, tests, strict=True):
-            *lines, last = _lines(value, room)
-            if columns:
-                yield [f"{value} & {test}"]
-            elif width(together := rf"{last} \quad {test}") <= room:
-                yield [*lines, together]
-            else:
-                yield [*lines, last, *(r"\qquad " + line for line in _lines(test, room - 2))]
 
     def displays(self, formulas: Sequence[Formula]) -> list[list[str]]:
         """Return the rows of a run of formulas: side by side, under one another, or in separate displays."""
@@ -108,11 +91,12 @@ class Typesetter:
         return [rows] if max(lefts) + max(width(row.partition("&")[2]) for row in rows) <= PAGE else each
 
 
-def _braced(cases: list[list[str]]) -> str:
+def _braced(cases: list[list[Row]]) -> str:
     rows = ""
     for lines in cases:
-        for k, line in enumerate(lines, 1):
-            tall = re.search(r"\\(frac|int|sum|binom)", line)
+        for k, (value, test) in enumerate(lines, 1):
+            line = f"{value} & {test}" if test else value
+            tall = re.search(r"\\(frac|int|sum|binom)", value)
             gap = (1.5 if tall else 0) + (0.5 if k == len(lines) else 0)
             rows += r"\displaystyle " * bool(tall) + line + (f" \\\\[{gap:g}ex]\n" if gap else " \\\\\n")
     return "\\begin{cases}\n" + rows[: rows.rindex(" \\\\")] + "\n\\end{cases}"
@@ -121,21 +105,18 @@ def _braced(cases: list[list[str]]) -> str:
 def _set(
     blocks: Sequence[Block], typesetter: Typesetter, heading: str, display: Callable[[str, bool], str]
 ) -> str:
-    written = []
-    for paragraph in paragraphs(blocks):
-        lines = []
-        for kind, group in groupby(paragraph, key=type):
-            run = list(group)
-            if kind is Formula:
-                for rows in typesetter.displays(run):
-                    body = " \\\\\n".join(rows) if rows[1:] else rows[0].replace("&", "", 1)
-                    lines.append(display(body, len(rows) > 1))
-            elif kind is Heading:
-                lines.append(heading.replace("@", typesetter.escape(run[0].text)))
-            else:
-                lines.append(typesetter.paragraph(run))
-        written.append("\n".join(lines))
-    return "\n\n".join(written) + "\n"
+    def pieces(run: Run) -> list[str]:
+        match run:
+            case Heading(text):
+                return [heading.replace("@", typesetter.escape(text))]
+            case list(formulas):
+                return [
+                    display(" \\\\\n".join(rows) if rows[1:] else rows[0].replace("&", "", 1), len(rows) > 1)
+                    for rows in typesetter.displays(formulas)
+                ]
+        return [typesetter.prose(run)]
+
+    return "\n\n".join("\n".join([*pieces(run) for run in runs]) for runs in paragraphs(blocks)) + "\n"
 
 
 def latex(blocks: Sequence[Block], notation: Notation) -> str:
