@@ -118,7 +118,7 @@ class DataFile:
         lowered = text.lower()
         if text.count('"') % 2 or "# " in text or not text.strip():
             return None
-        if any(label in lowered for label in SUMMARY_LABELS):
+        if any(label in lowered and re.search(rf"{label}\b", lowered) for label in SUMMARY_LABELS):
             return None
         if self._mark != ".":  # a point is then spoilt, so that it fails in the columns that are read
             text = text.replace(".", "!")
@@ -131,8 +131,7 @@ class DataFile:
         kinds = ["f8" if column in layout.columns else "U1" for column in range(layout.width)]
         if separator and text.count(separator + "\n") == len(batch) - 1 and text.endswith(separator):
             batch = [line[:-1] for line in batch]
-        filled = np.flatnonzero(np.fromiter(map(len, batch), np.int64, len(batch)))
-        if not len(filled):
+        if not any(batch):
             return None
         try:
             fields = [(str(column), kind) for column, kind in enumerate(kinds)]
@@ -140,6 +139,7 @@ class DataFile:
         except ValueError:
             return None
         values = np.column_stack([table[str(column)] for column in layout.columns])
+        filled = np.arange(len(batch)) if len(values) == len(batch) else np.flatnonzero([*map(len, batch)])
         if len(values) != len(filled) or not np.isfinite(values).all():
             return None
         return Block(values, filled + self._lines_read + 1)
