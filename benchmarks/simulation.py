@@ -45,7 +45,7 @@ def timed(call):
 
 
 def compare(rule, c, runs):
-    """Return the mean n, then the least nanoseconds for an observation of ours and of NumPy's, taken in turn."""
+    """Return the mean n, then the least nanoseconds an observation of ours and of NumPy's, timed in turn."""
     our_times, their_times = [], []
     for _ in range(REPEATS):
         seconds, ours = timed(lambda: rule.simulate(POINT, c, runs=runs, seed=1, executor=1))
@@ -61,7 +61,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=2_000_000)
     runs, rule = parser.parse_args().runs, st.derive(PROBLEM).lambdify()
-    print(f"The first call, which compiles, took {timed(lambda: rule.simulate(POINT, 0.5, runs=1))[0]:.2f} s.\n")
+    print(
+        f"The first call, which compiles, took {timed(lambda: rule.simulate(POINT, 0.5, runs=1))[0]:.2f} s.\n"
+    )
     print("| c | runs | mean n | symtrunc, ns an observation | NumPy, ns an observation | ratio |")
     print("| --- " * 6 + "|")
     for c in COSTS:

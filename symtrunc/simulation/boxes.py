@@ -1,4 +1,4 @@
-"""Exact draws from any density, by rejection under a step function that interval arithmetic proves to cover it."""
+"""Exact draws from any density, by rejection under a step function that interval arithmetic finds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from symtrunc.errors import UnavailableError
 from symtrunc.simulation.formulas import enclose, evaluate
 from symtrunc.simulation.source import Column, Sampler, Source
 
-Table = NDArray[np.float64]
+type Table = NDArray[np.float64]
 """A row for each box: its low corner, its high corner, then the least and greatest log density in it."""
 
 _NEAREST, _REMOTE = 1e-300, 1e30
@@ -41,7 +41,7 @@ class Density:
 
 
 def box_sampler(density: Density, starts: Sequence[Sequence[tuple[float, float]]]) -> Sampler:
-    """Return a sampler of a density that lies in these disjoint boxes, each with two ends for every coordinate."""
+    """Return a sampler of a density within these disjoint boxes, which have two ends for each coordinate."""
     ends, whole = np.array(starts, float), np.array(density.whole)
     farthest = np.where(whole, 2.0**62, 1e150 if len(whole) == 1 else _REMOTE)
     # A density may be infinite at an end, so the boxes stop one float short.

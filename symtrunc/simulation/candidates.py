@@ -9,10 +9,10 @@ import sympy as sp
 
 from symtrunc.errors import UnavailableError
 from symtrunc.sequential.rule import Rule
-from symtrunc.simulation.hypotheses import Hypothesis, Place
+from symtrunc.simulation.hypotheses import Hypothesis
 from symtrunc.simulation.information import even_sample, rates
 from symtrunc.simulation.law import law_of
-from symtrunc.simulation.results import point_text
+from symtrunc.simulation.places import Place
 
 _SAMPLES = (2**10, 2**15, 2**20)
 _MOSTLY = 0.95
@@ -22,8 +22,8 @@ _SLOW = 1 / 300
 class Candidates:
     """Admits places, and keeps the rate at which the larger log_lr grows at each.
 
-    Where it does not grow, the test runs on while the log_lr against the true hypothesis wanders, and sooner or
-    later that crosses any threshold. Unless runs are `capped`, such a place is an error.
+    Where it does not grow, the test runs on while the log_lr against the true hypothesis wanders, and sooner
+    or later that crosses any threshold. Unless runs are `capped`, such a place is an error.
     """
 
     def __init__(self, rule: Rule, hypothesis: Hypothesis, other: Hypothesis, capped: bool) -> None:
@@ -44,9 +44,6 @@ class Candidates:
                 raise UnavailableError(self._why_endless(place))
         return [place for place in places if not math.isnan(self.rate[place])]
 
-    def parameters(self, place: Place) -> dict[str, float]:
-        return dict(zip(map(str, self.rule.derivation.problem.family.parameters), place.point, strict=True))
-
     def _is_idle(self, place: Place) -> bool | None:
         """Say whether most observations are one and the same, or None if float64 cannot hold the law."""
         law = law_of(self.rule)
@@ -61,15 +58,17 @@ class Candidates:
         return next(filter(None, found), 0.0)
 
     def _why_endless(self, place: Place) -> str:
-        name, other = self.hypothesis.name, self.other.name
         for edge in place.on_boundary():
             if self.other.touches(edge.point):
                 return (
-                    f"No threshold can hold the errors: H0 and H1 touch at {point_text(self.parameters(edge))}, "
-                    "where a test that runs long enough ends with an error for one of them. Leave a gap between "
-                    "the hypotheses, or give max_n."
+                    f"No threshold can hold the errors: H0 and H1 touch at {edge}, where a test that runs "
+                    "long enough ends with an error for one of them. Leave a gap between the hypotheses, or "
+                    "give max_n."
                 )
-        where = f"at {point_text(self.parameters(place))} in {name}, a million observations cannot tell the law from {other}"
+        where = (
+            f"at {place} in {self.hypothesis.name}, a million observations cannot tell the law from "
+            f"{self.other.name}"
+        )
         for coordinate, power, cured in place.rescalings([sign * k for k in range(1, 9) for sign in (-1, 1)]):
             if self._is_idle(cured) is not None and self._rate(cured, 1) > 0:
                 quantity, larger = coordinate.formula.as_coeff_Add()[1], power < 0
@@ -77,11 +76,14 @@ class Candidates:
                     quantity, larger = -quantity, not larger
                 quantity = sp.Abs(quantity) if coordinate.kind == "free" else quantity
                 return (
-                    f"No threshold can hold the errors as {quantity} {'grows' if larger else 'falls'}: {where}, and "
-                    f"the longer a test runs the more often it errs. Bound {quantity} from "
+                    f"No threshold can hold the errors as {quantity} {'grows' if larger else 'falls'}: "
+                    f"{where}, and the longer a test runs the more often it errs. Bound {quantity} from "
                     f"{'above' if larger else 'below'} in prior_support, or give max_n."
                 )
-        return f"The hypotheses are too close to calibrate: {where}. Widen the gap, narrow prior_support, or give max_n."
+        return (
+            f"The hypotheses are too close to calibrate: {where}. Widen the gap, narrow prior_support, or "
+            "give max_n."
+        )
 
 
 def _face(place: Place) -> object:

@@ -16,8 +16,9 @@ from symtrunc.simulation.lockstep import Stopping, finish, work_of
 from symtrunc.simulation.source import Column, Sampler, Source
 from symtrunc.simulation.tally import Tally
 from symtrunc.simulation.workers import Parcel, in_order
+from symtrunc.targets.native.ir import LANES
 
-_WORK_IN_A_PIECE = 4e7  # nanoseconds
+_WORK_IN_A_PIECE = 1e8  # nanoseconds
 
 
 class Design(Protocol):
@@ -67,7 +68,7 @@ class Experiment:
 
     def piece(self, rule: Rule) -> int:
         work = self.typical_n * work_of(rule) * self.design.effort
-        return int(np.clip(_WORK_IN_A_PIECE / work, 8, 2**16 / self.design.effort))
+        return int(np.clip(_WORK_IN_A_PIECE / work, 4 * LANES, 2**16 / self.design.effort))
 
 
 def carry_out(

@@ -1,7 +1,7 @@
 """Formulas and conditions on arrays: their values at points, and bounds on them over boxes.
 
-Neither compiles anything, since a calibration meets hundreds of formulas and uses each briefly. NumPy's warnings
-are the caller's to silence.
+Neither compiles anything, since a calibration meets hundreds of formulas and uses each briefly. NumPy's
+warnings are the caller's to silence.
 """
 
 import operator
@@ -17,8 +17,8 @@ from sympy import Basic, Symbol
 from symtrunc.errors import UnavailableError
 from symtrunc.model.conditions import excess
 
-Bounds = tuple[Any, Any]
-"""The least and greatest value; of a condition, whether it holds everywhere and whether it may hold somewhere."""
+type Bounds = tuple[Any, Any]
+"""The least and greatest value; of a condition, whether it holds everywhere and whether it may somewhere."""
 
 _GAMMA_TROUGH = 1.4616321449683623
 _ANYWHERE = (-np.inf, np.inf)

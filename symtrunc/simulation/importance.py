@@ -1,7 +1,8 @@
 """Fitting a mixture to the rare outcomes of a rule.
 
-The thresholds start so low that no outcome is very rare, and rise by steps. At each, the runs that ended in a rare
-way and that the mixture covers worst give it new laws: ones nearly as likely, for their data, as any can be.
+The thresholds start so low that no outcome is very rare, and rise by steps. At each, the runs that ended in a
+rare way and that the mixture covers worst give it new laws: ones nearly as likely, for their data, as any can
+be.
 """
 
 import math
@@ -29,8 +30,8 @@ _RARE = 0.3
 _NEW_LAWS, _MOST_LAWS = 6, 80
 _COVERED = 10  # a weight below this many times its outcome's probability is small enough
 _MOST_BOOST = 100
-_FITTING_RUNS, _WORK_IN_A_FIT = (300, 2000), 2e7
-# A short run's way to an error is e times rarer for each unit of the threshold, and must not be lost from view.
+_FITTING_RUNS, _WORK_IN_A_FIT = (300, 2000), 5e7
+# A short run's way to an error is e times rarer for each unit of the threshold, and must stay in view.
 _STEP = 1.5
 _WAYS = 2.0 ** (-np.arange(1, 200) / 2)  # parts of the way from an estimate to the truth
 
@@ -87,7 +88,7 @@ def _shares(truth: Point, merits: Mapping[Component, float]) -> dict[Component, 
 
 
 def _merits(mixture: Mixture, paths: Paths, generator: Generator) -> dict[Component, float]:
-    """Return how much of each rare outcome each component accounts for, with new laws where runs need them."""
+    """Return how much of the rare outcomes each component accounts for, with new laws where needed."""
     parts = mixture.log_parts(paths)
     weights, merits = np.exp(-np.logaddexp.reduce(parts)), dict.fromkeys(mixture.shares, 0.0)
     for status in DECISIONS:
@@ -100,7 +101,7 @@ def _merits(mixture: Mixture, paths: Paths, generator: Generator) -> dict[Compon
             dict(zip(mixture.shares, parts[:, kept], strict=True)),
         )
         cover, octaves = -np.log(own), np.log2(rare.n).astype(int)
-        # Each octave of n is looked after beyond its due, since one that is lost from view is not found again.
+        # Each octave of n gets more than its due, since one that is lost from view is not found again.
         boost = np.minimum(own.sum() / np.bincount(octaves, own)[octaves], _MOST_BOOST) ** 0.75
         enough, own = _COVERED * own.sum() / len(weights), own * boost
         for _ in range(_NEW_LAWS):

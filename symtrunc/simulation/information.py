@@ -19,7 +19,7 @@ def even_sample(sampler: Sampler, size: int) -> Column:
 
 
 def rates(rule: Rule, sample: Column) -> tuple[float, float]:
-    """Return each log_lr per observation: 0 where this sample shows no growth, NaN where it cannot be judged."""
+    """Return each log_lr per observation: 0 where this sample shows no growth, NaN where it fails."""
     try:
         log_lr = rule.evaluate(sample)
     except DataError, ConvergenceError:
@@ -29,6 +29,6 @@ def rates(rule: Rule, sample: Column) -> tuple[float, float]:
 
 
 def asymptotic_n(rule: Rule, sampler: Sampler, c: tuple[float, float]) -> float:
-    """Return the n at which the limiting path of (s, m) meets the boundary: the sample size as c goes to 0."""
+    """Return the n at which the limiting path of (s, m) meets the boundary: the size as c goes to 0."""
     slopes = rates(rule, even_sample(sampler, _SAMPLE))
     return min(-math.log(cost) / slope if slope else math.inf for cost, slope in zip(c, slopes, strict=True))

@@ -1,7 +1,7 @@
 """Inverse distribution functions, derived from a log density in one real coordinate.
 
-Each rule returns a function of (values, low, high): the parameters' values and the ends of the support. That gives
-a sampler, or None where the inverse would lose digits.
+Each rule returns a function of (values, low, high): the parameters' values and the ends of the support. That
+gives a sampler, or None where the inverse would lose digits.
 """
 
 from collections.abc import Callable, Mapping
@@ -17,14 +17,14 @@ from symtrunc.derivation.normaliser.terms import line
 from symtrunc.simulation.formulas import evaluate
 from symtrunc.simulation.source import Column, Sampler, Source
 
-Values = Mapping[Symbol, Any]
-Inverse = Callable[[Values, float, float], Sampler | None]
+type Values = Mapping[Symbol, Any]
+type Inverse = Callable[[Values, float, float], Sampler | None]
 _LEAST_NORMAL_MASS = 1e-6
 _LEAST_RELATIVE_WIDTH = 1e-4
 
 
 def derive_inverse(log_density: Expr, x: Symbol) -> Inverse | None:
-    """Recognise a normal law, or one that some function of x makes exponential, cut anywhere or not at all."""
+    """Recognise a normal law, or one that some function of x makes exponential, cut or not."""
     if not log_density.has(x):
         return lambda values, low, high: lambda source, size: [source.uniform(size, low, high)]
     if log_density.has(sp.Abs, sp.sign, sp.Max, sp.Min, sp.Piecewise, sp.floor, sp.ceiling):

@@ -1,7 +1,7 @@
 """A density in several coordinates, taken apart into independent ones.
 
-A change of variables turns a disc, a simplex or a correlated normal law into a product. Each part is then drawn by
-its inverse distribution function, or by rejection.
+A change of variables turns a disc, a simplex or a correlated normal law into a product. Each part is then
+drawn by its inverse distribution function, or by rejection.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -113,9 +113,9 @@ class Part:
             for options in spans
         ]
         if self.whole == (False,):
-            if len(sides[0]) == 1 and region is sp.true and self._inverse:
-                if direct := self._inverse(given, *sides[0][0]):
-                    return direct
+            is_interval = len(sides[0]) == 1 and region is sp.true
+            if is_interval and self._inverse and (direct := self._inverse(given, *sides[0][0])):
+                return direct
             kinks = sorted({float(evaluate(kink, given)) for kink in self._kinks})
             cuts = ([low, *(kink for kink in kinks if low < kink < high), high] for low, high in sides[0])
             sides = [[side for ends in cuts for side in pairwise(ends)]]

@@ -15,7 +15,7 @@ from symtrunc.simulation.joint import Joint, Part
 from symtrunc.simulation.source import Column, Sampler, Source
 from symtrunc.symbolic.facts import Facts
 
-Point = tuple[float, ...]
+type Point = tuple[float, ...]
 """A value for each parameter, in the family's order."""
 
 

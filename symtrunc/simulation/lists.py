@@ -57,7 +57,9 @@ def _packed(w: Writer, four: Register, kept: Register) -> Register:
     """Bring to the front those of four doubles whose bits are set in `kept`."""
     if not SHUFFLES:
         mask = w.cast("bitcast", w.cast("trunc", kept, "i4"), "<4 x i1>")
-        return w.external(_FOUR, "llvm.experimental.vector.compress.v4f64", four, mask, Register(_FOUR, "undef"))
+        return w.external(
+            _FOUR, "llvm.experimental.vector.compress.v4f64", four, mask, Register(_FOUR, "undef")
+        )
     w.module.definitions["orders"] = f"@orders = private constant [128 x i32] [{_ORDERS}]"
     order = w.load(_HALVES, w.offset(_HALVES, Register("ptr", "@orders"), kept))
     return w.external(_HALVES, "llvm.x86.avx2.permd", w.cast("bitcast", four, _HALVES), order)

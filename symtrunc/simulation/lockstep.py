@@ -14,6 +14,7 @@ from symtrunc.sequential.rule import Rule
 from symtrunc.simulation.lists import Lists
 from symtrunc.simulation.screen import screen_of
 from symtrunc.simulation.source import Column
+from symtrunc.simulation.workers import leave_if_unwanted
 from symtrunc.targets.native import ir, jit
 from symtrunc.targets.native.columns import COUNT, Entry
 from symtrunc.targets.native.ir import LANES
@@ -37,17 +38,18 @@ class Stopping:
 
 @lru_cache(maxsize=32)
 def work_of(rule: Rule) -> float:
-    """Return roughly the nanoseconds that an observation takes. It comes from the code, so it never varies."""
+    """Return roughly the nanoseconds of an observation. It comes from the code, so it never varies."""
     decision = rule.kernel.decision
-    return 1e6 if is_opaque(decision) else float(2 + min(Work().of(decision), 10**7) ** 0.7 / 5)
+    return 1e6 if is_opaque(decision) else float(min(Work().of(decision), 10**7) ** 0.7 / 2)
 
 
 def finish(rule: Rule, draw: Callable[[int], Sequence[Column]], stopping: Stopping, runs: int) -> Any:
-    """Return a row with the `Status` of each of `runs` tests, and one with its n. None begun is left unfinished."""
+    """Return a row with the `Status` of each of `runs` tests, and one with its n. All that begin finish."""
     series, records = stopping.series(rule), np.empty((2, runs + LANES))
     if is_opaque(rule.kernel.decision):  # only Python can run it
         done = fed = last_end = 0
         while done < runs:
+            leave_if_unwanted()
             ended = series.feed(np.column_stack(draw(_TOGETHER)), runs - done)
             ends = np.append(last_end, fed + ended.end)
             records[:, done : done + len(ended.end)] = ended.status, np.diff(ends)
@@ -58,6 +60,7 @@ def finish(rule: Rule, draw: Callable[[int], Sequence[Column]], stopping: Stoppi
     tables, counts, size = [*states, *records], np.array([0.0, runs, 0.0, 0.0]), 8 * runs
     loop, largest = _compiled(rule), min(_BLOCK, max(_TOGETHER, int(_WORK_IN_A_CALL / work_of(rule))))
     while counts[2] < runs:
+        leave_if_unwanted()
         size = min(2 * size, largest)
         loop(size, [*draw(size + LANES), *tables, counts, *settings])
     return records[:, :runs]
@@ -67,9 +70,9 @@ def finish(rule: Rule, draw: Callable[[int], Sequence[Column]], stopping: Stoppi
 def _compiled(rule: Rule) -> jit.Loop:
     """Give every live run one more observation, again and again, while the block has enough for them all.
 
-    Columns: the observation; the states of the live runs, less n; room for as many states; the status and n of finished runs;
-    how many runs are live, not begun and finished, and the live ones' n; the thresholds, min_n and max_n.
-    Each list is read or written up to LANES past its end.
+    Columns: the observation; the states of the live runs, less n; room for as many states; the status and n
+    of finished runs; how many runs are live, not begun and finished, and the live ones' n; the thresholds,
+    min_n and max_n.
     """
     kernel, entry = rule.kernel, Entry()
     w, size = entry.writer, len(kernel.init.results)

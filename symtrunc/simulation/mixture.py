@@ -1,8 +1,9 @@
-"""Importance sampling: a run takes all its data from one component, and is weighted against the whole mixture.
+"""Importance sampling: a run takes its data from one component, and is weighed against the whole mixture.
 
-The true law is always a component, so the mixture covers its support and the weights are bounded. The others are
-laws of the family, and windows, in which the data huddle. Where the likelihood can be unbounded, most errors come
-from a few observations that happen to lie close together, anywhere, which no finite set of laws would cover.
+The true law is always a component, so the mixture covers its support and the weights are bounded. The others
+are laws of the family, and windows, in which the data huddle. Where the likelihood can be unbounded, most
+errors come from a few observations that happen to lie close together, anywhere, which no finite set of laws
+would cover.
 """
 
 from collections.abc import Callable, Mapping
@@ -21,6 +22,7 @@ from symtrunc.simulation.law import Point, law_of
 from symtrunc.simulation.lockstep import Stopping
 from symtrunc.simulation.source import Column, Source
 from symtrunc.simulation.tally import Tally
+from symtrunc.simulation.workers import leave_if_unwanted
 
 _FIRST_LENGTH = 16
 _LARGEST_SAFE_B = 1e5  # past this, float64 leaves too few digits after the point
@@ -28,7 +30,7 @@ _LARGEST_SAFE_B = 1e5  # past this, float64 leaves too few digits after the poin
 
 @dataclass(frozen=True)
 class Window:
-    """The first observation is from the true law, and the rest are uniform in a box placed at random around it.
+    """The first observation is from the true law, and the rest are uniform in a random box around it.
 
     Each side of the box is log-uniform between its `least` and twice that.
     """
@@ -36,14 +38,14 @@ class Window:
     least: tuple[float, ...]
 
     def log_density(self, ranges: Column, n: Any) -> Any:
-        """Of the last n - 1 observations: the mean over sides w of (1 - range/w)/w^(n - 1), where w > range."""
+        """Of the last n - 1 observations: the mean over sides w of max(1 - range/w, 0)/w^(n - 1)."""
         n, shortest = n[:, None], np.maximum(ranges, self.least)
         room = np.maximum(np.log(np.multiply(2, self.least) / shortest), 0)
         mean = room * (exprel((1 - n) * room) - ranges / shortest * exprel(-n * room)) / np.log(2)
         return (np.log(np.maximum(mean, 0)) - (n - 1) * np.log(shortest)).sum(axis=1)
 
 
-Component = Point | Window
+type Component = Point | Window
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ class Mixture:
         return Tally.of(paths.status, paths.n, np.exp(-np.logaddexp.reduce(self.log_parts(paths))))
 
     def log_parts(self, paths: Paths) -> Column:
-        """Return a row for each component. Their total is 1 over the weight: inf for a run that cannot happen."""
+        """Return a row for each component. Their total is 1 over the weight: inf for an impossible run."""
         with np.errstate(all="ignore"):
             parts = np.array([np.log(share) + paths.log_ratio(each) for each, share in self.shares.items()])
         return np.where(np.isfinite(np.add.reduceat(paths.true_log_density, paths.starts)), parts, np.inf)
@@ -116,6 +118,7 @@ class Mixture:
         sides, places = source.generator.random((2, *firsts.shape))
         data, parts, left = firsts[:, :0], [], np.arange(runs)
         while len(left):
+            leave_if_unwanted()
             length, more = max(data.shape[1], _FIRST_LENGTH), []
             for index, starts, size in zip(
                 *np.unique(chosen[left], return_index=True, return_counts=True), strict=True
@@ -142,8 +145,8 @@ class Mixture:
 def log_density(rule: Rule, point: Point) -> Callable[[Any], Any]:
     """Return the normalised log density, as a function of columns.
 
-    η·Y - b cancels where the data lie far off, and the density as it was declared does not. So the first is worked
-    out once, with many digits, to find the level of the second.
+    η·Y - b cancels where the data lie far off, and the density as it was declared does not. So the first is
+    worked out once, with many digits, to find the level of the second.
     """
     law, b = law_of(rule), rule.b(*point)
     family, log, given = law.family, sp.Add(*law.joint.terms), law.values(point)

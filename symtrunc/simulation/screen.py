@@ -1,6 +1,7 @@
 """A test, with no logarithm in it, that a run surely goes on.
 
-Runs that are all at one n share exp(threshold/n), and n·log(r) < threshold is then a comparison of r with that.
+Runs that are all at one n share exp(threshold/n), and n·log(r) < threshold is then a comparison of r with
+that.
 """
 
 import sympy as sp

@@ -11,7 +11,7 @@ from symtrunc.targets.native import ir, jit
 from symtrunc.targets.native.columns import Entry
 from symtrunc.targets.native.ir import BITS, LANES, REAL
 
-Column = NDArray[np.float64]
+type Column = NDArray[np.float64]
 _BITS_OF_ONE = 0x3FF << 52
 
 
@@ -42,13 +42,13 @@ class Strata(Source):
         return np.asarray(ndtri(self.uniform(size)))
 
 
-Sampler = Callable[[Source, int], list[Column]]
+type Sampler = Callable[[Source, int], list[Column]]
 """Draws that many observations, as a column for each coordinate."""
 
 
 @cache
 def _uniform_loop() -> jit.Loop:
-    """Doty-Humphrey's SFC64 generator in each lane. Columns: the result, its two ends, the state's four words."""
+    """Doty-Humphrey's SFC64 generator in each lane. Columns: the result, its ends, the state's four words."""
     entry = Entry()
     w, values = entry.writer, entry.column()
     low, high = entry.column().scalar(), entry.column().scalar()

@@ -2,9 +2,10 @@
 
 import os
 import pickle
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from importlib.util import find_spec
@@ -15,10 +16,11 @@ lazy from distributed import Client
 from symtrunc.errors import ArgumentError, UnavailableError
 from symtrunc.sequential.rule import Rule
 
-Progress = Callable[[float], None]
+type Progress = Callable[[float], None]
 """Takes the share of the work that is done, from 0 to 1."""
 
 _IN_FLIGHT = 256
+_thread = threading.local()
 
 
 class Parcel:
@@ -43,7 +45,7 @@ def _unpacked(packed: bytes) -> Parcel:
 
 @contextmanager
 def opened(executor: Any) -> Iterator[Executor]:
-    """Yield an executor for: None, a number of threads, an executor, a Dask client or a scheduler's address."""
+    """Yield an executor for None, a number of threads, an executor, a Dask client or its address."""
     with ExitStack() as stack:
         if isinstance(executor, str):
             if not find_spec("distributed"):
@@ -55,14 +57,22 @@ def opened(executor: Any) -> Iterator[Executor]:
         if hasattr(executor, "get_executor"):
             executor = executor.get_executor(pure=False)
         elif executor is None or (type(executor) is int and executor > 0):
-            cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-            executor = stack.enter_context(ThreadPoolExecutor(executor or cores))
+            threads, unwanted = executor or os.process_cpu_count(), threading.Event()
+            executor = ThreadPoolExecutor(threads, initializer=lambda: setattr(_thread, "unwanted", unwanted))
+            stack.enter_context(executor)
+            stack.callback(unwanted.set)
         elif not hasattr(executor, "submit"):
             raise ArgumentError(
                 "executor must be a number of threads, a concurrent.futures executor, a Dask client or the "
                 f"address of a Dask scheduler, not {executor!r}."
             )
         yield executor
+
+
+def leave_if_unwanted() -> None:
+    """End a piece on one of our own threads once its caller has left, as after Ctrl-C."""
+    if hasattr(_thread, "unwanted") and _thread.unwanted.is_set():
+        raise CancelledError
 
 
 @contextmanager
