@@ -3,7 +3,7 @@
 import sympy as sp
 from sympy import Expr
 
-from symtrunc.derivation.integrals import LogTotal
+from symtrunc.derivation.integrals import LogIntegral, LogTotal
 from symtrunc.symbolic.factoring import factored, factorise, gathered, generators, is_opaque, size
 from symtrunc.symbolic.facts import Facts
 
@@ -92,6 +92,13 @@ def by_variable(expr: Expr, variable: Expr) -> dict[Expr, Expr]:
     return found
 
 
+def _is_window(lower: Expr, upper: Expr) -> bool:
+    """Whether a range slides, keeping its width."""
+    if not lower.free_symbols or upper.is_infinite:
+        return False
+    return not factored(upper - lower).free_symbols & lower.free_symbols
+
+
 def _inside(expr: Expr, facts: Facts) -> Expr:
     """Tidy the arguments of every function in expr, and the functions where signs allow."""
     if expr.is_Atom or not isinstance(expr, Expr):
@@ -101,7 +108,13 @@ def _inside(expr: Expr, facts: Facts) -> Expr:
     if isinstance(expr, LogTotal):
         parts = by_variable(expr.exponent, expr.variable)
         exponent = sp.Add(*(tidy(weight, facts) * part for part, weight in parts.items()))
-        return expr.func(exponent, expr.variable, tidy(expr.lower, facts), tidy(expr.upper, facts))
+        lower, upper = tidy(expr.lower, facts), tidy(expr.upper, facts)
+        if isinstance(expr, LogIntegral) and parts.keys() == {expr.variable} and _is_window(lower, upper):
+            return exponent.xreplace({expr.variable: lower}) + expr.func(
+                exponent, expr.variable, 0, factored(upper - lower)
+            )
+        total = expr.func(exponent, expr.variable, lower, upper)
+        return total if (plain := total.written_out()) is total else tidy(plain, facts)
     if isinstance(expr, sp.Piecewise) or not (expr.is_Pow or isinstance(expr, sp.Function | sp.Max | sp.Min)):
         return expr
     if not all(isinstance(arg, Expr) for arg in expr.args):

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from sympy import Expr, Symbol
+
 from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.charts import go_natural
 from symtrunc.derivation.elimination import find_stationary, follow_trend, round_peak, use_equality
@@ -33,17 +35,28 @@ def _attempt(task: Task, most_searched: int) -> list[Candidate]:
     work = task.known.work
     limit = work.spent + MOST_WORK
 
+    unsolved: list[tuple[set[Expr], set[Symbol]]] = []
+
     def solve(task: Task) -> list[Candidate]:
         if not task.unknowns:
             return [_finished(task)]
+        face, unknowns = (
+            {each.source for each in task.of_kind("bound", "check", "equality")},
+            {*task.unknowns},
+        )
+        # Where a face defeated every order of elimination, it is no easier part of the way along one.
+        if any(face == tried and unknowns < more for tried, more in unsolved):
+            raise Declined
         if work.spent < limit:
             for rule in RULES:
                 with suppress(Declined):
                     return rule(replace(task, concave=True) if is_natural(task) else task, solve)
-        return search(task, most_searched)
+        if len(unknowns) > most_searched:
+            unsolved.append((face, unknowns))
+            raise Declined
+        return [search(task)]
 
-    # A change of scale is worth its cost only while a closed form is still in reach.
-    return solve(replace(task, rescaled=most_searched > 0))
+    return solve(replace(task, searching=most_searched > 0))
 
 
 def candidates(task: Task) -> list[Candidate]:

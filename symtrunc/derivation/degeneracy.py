@@ -6,13 +6,13 @@ import sympy as sp
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.algebra import terms_of, tidy
+from symtrunc.derivation.algebra import is_undefined, terms_of, tidy
 from symtrunc.derivation.cases import shortened
 from symtrunc.derivation.implicit import Optimisation, Peak, Root
 from symtrunc.derivation.integrals import LogIntegral
 from symtrunc.derivation.setting import Setting
 from symtrunc.derivation.tasks import Candidate
-from symtrunc.symbolic.factoring import factorise, generators
+from symtrunc.symbolic.factoring import factorise, generators, is_zero
 from symtrunc.symbolic.facts import Facts, at_least_zero, slack_of
 
 
@@ -37,7 +37,7 @@ def _has_no_mass(statistic: Expr, setting: Setting) -> bool:
     """Whether each value of the statistic has probability 0. Only a density, not a mass, can lack a bound."""
     family = setting.family
     continuous = [x for x in family.observation if x not in family.integers]
-    if statistic.has(sp.floor, sp.ceiling, sp.sign, sp.Heaviside):
+    if statistic.has(sp.floor, sp.ceiling, sp.sign):
         return False
     folded = sp.piecewise_fold(statistic.rewrite(sp.Piecewise))
     branches = [piece.expr for piece in folded.args] if folded.is_Piecewise else [folded]
@@ -82,7 +82,12 @@ def _exposed(found: Candidate, slack: Expr, setting: Setting, facts: Facts) -> B
     ]
     if any(rate.has(*problem.unknowns) for rate in rates):
         return sp.false
-    return sp.And(at_least_zero(-slack), *(at_least_zero(facts.reduced(rate)) for rate in rates))
+    # The face that counts is that of the candidate's own support, which may reach past the data.
+    cuts = {top: cut.xreplace(found.point) for cut, top in setting.cuts.items()}
+    own = tidy(slack.xreplace(cuts), facts)
+    if own.has(Root) or is_undefined(own):
+        return sp.false
+    return sp.And(at_least_zero(-own), *(at_least_zero(facts.reduced(rate)) for rate in rates))
 
 
 def _simplest(quantity: Expr, setting: Setting, facts: Facts) -> Expr:
@@ -100,7 +105,8 @@ def unbounded(candidates: Sequence[Candidate], setting: Setting, feasible: Boole
         signs = setting.generic.given(*explicit)
         for quantity in _vanishing(found.value, always, signs):
             if not quantity.has(Root, Peak):
-                options.append(sp.And(at_least_zero(-_simplest(quantity, setting, always)), *explicit))
+                others = (each for each in explicit if not is_zero(slack_of(each) - always.reduced(quantity)))
+                options.append(sp.And(at_least_zero(-_simplest(quantity, setting, always)), *others))
         options += [
             sp.And(_exposed(found, slack, setting, signs), *explicit) for slack in setting.hull.slacks
         ]

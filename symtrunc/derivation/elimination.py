@@ -11,7 +11,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import tidy
-from symtrunc.derivation.faces import ends, may_escape, may_reach, rest_on
+from symtrunc.derivation.faces import direction, ends, may_escape, may_reach, rest_on
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.lambert import as_mixed
 from symtrunc.derivation.projection import is_whole
@@ -26,7 +26,7 @@ from symtrunc.derivation.solving import (
     zero_of,
 )
 from symtrunc.derivation.tasks import Candidate, Declined, Solver, Task
-from symtrunc.symbolic.factoring import factorise, size
+from symtrunc.symbolic.factoring import factorise, generators, is_square_root, size
 from symtrunc.symbolic.facts import Facts
 
 LARGEST_SLOPE = 150
@@ -203,14 +203,28 @@ def _at_stationary_point(
     ]
 
 
+def _is_irrational(value: Expr) -> bool:
+    return any(is_square_root(each) or isinstance(each, sp.LambertW) for each in generators(value))
+
+
+def _short_of_peak(task: Task, unknown: Symbol, peak: Expr, found: Candidate) -> Candidate:
+    """Say of an end that the only peak lies beyond it, which is easier to reason from than its multiplier."""
+    bounds = [each for each in task.on(unknown, "bound") if each.source in found.active]
+    if len(bounds) != 1 or not direction(bounds[0], unknown, task.domain):
+        return found
+    smaller = task.constraints_at(found.point)
+    beyond = tidy(-bounds[0].slack.xreplace({unknown: peak}), task.known)
+    return replace(found, conditions=(*(each.slack for each in smaller), beyond))
+
+
 def find_stationary(task: Task, solve: Solver) -> list[Candidate]:
     """Put an unknown where the objective's derivative in it vanishes, or at an end of its range."""
     if any(each.slack.has(*task.unknowns) for each in task.of_kind("equality")):
         raise Declined
     slopes = {each: _slope(task, each) for each in task.unknowns if each not in task.whole}
-    usable = {unknown: slope for unknown, slope in slopes.items() if slope is not None and slope.has(unknown)}
+    usable = {unknown: slope for unknown, slope in slopes.items() if slope is not None and slope != 0}
     for unknown in sorted(
-        usable, key=lambda each: (not is_affine(usable[each], (each,)), size(usable[each]))
+        usable, key=lambda z: (not usable[z].has(z), not is_affine(usable[z], (z,)), size(usable[z]))
     ):
         slope = usable[unknown]
         try:
@@ -219,10 +233,14 @@ def find_stationary(task: Task, solve: Solver) -> list[Candidate]:
             candidates = []
             for zero in zeros:
                 candidates += _at_stationary_point(task, unknown, zero, sure, solve)
-            return candidates + ends(task, unknown, slope, (-1, 1), solve)
+            at_ends = ends(task, unknown, slope, (-1, 1), solve)
+            if sure and len(task.unknowns) == 1 and _is_irrational(zeros[0].value):
+                at_ends = [_short_of_peak(task, unknown, zeros[0].value, each) for each in at_ends]
+            return candidates + at_ends
         except Declined:
-            # No other order does better than to start with an unknown that is free and enters as a square.
-            if is_affine(slope, (unknown,)) and not task.on(unknown, "bound", "edge", "check"):
+            # No other order gives a closed form, if one that starts with a free square does not.
+            free = not task.on(unknown, "bound", "edge", "check")
+            if free and is_affine(slope, (unknown,)) and not task.searching:
                 raise
     raise Declined
 

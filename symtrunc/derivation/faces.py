@@ -12,17 +12,13 @@ from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.lambert import as_mixed
 from symtrunc.derivation.projection import is_whole
 from symtrunc.derivation.results import Step
-from symtrunc.derivation.solving import Zero, all_zeros, as_polynomial, is_affine, zero_of
+from symtrunc.derivation.solving import Zero, all_zeros, as_polynomial, has_steps, is_affine, zero_of
 from symtrunc.derivation.tasks import Candidate, Constraint, Declined, Solver, Task
-from symtrunc.symbolic.factoring import factorise
+from symtrunc.derivation.writing import stated
+from symtrunc.symbolic.factoring import coefficients, factorise, generators, is_zero
 from symtrunc.symbolic.facts import Facts, UndecidedSign, at_least_zero
 
 MOST_DERIVATIVES = 3
-_REASONS = {
-    "bound": "a constraint binds, so {0} = {1}",
-    "equality": "a constraint fixes {0} = {1}",
-    "edge": "ℓ rises all the way to the edge {0} = {1}",
-}
 
 
 def direction(constraint: Constraint, unknown: Symbol, facts: Facts) -> int | None:
@@ -69,7 +65,7 @@ def _whole_zero(task: Task, constraint: Constraint, unknown: Symbol, value: Expr
 
 def _with_multiplier(task: Task, constraint: Constraint, unknown: Symbol, found: Candidate) -> Candidate:
     """Add the constraint's Lagrange multiplier, and for a bound the condition that it is not negative."""
-    if found.multipliers is None or unknown in task.whole:
+    if found.multipliers is None or unknown in task.whole or has_steps(task.objective, (unknown,)):
         return replace(found, multipliers=None)
     if not found.multipliers.keys() <= {each.source for each in task.constraints}:
         return replace(found, multipliers=None)
@@ -87,6 +83,14 @@ def _with_multiplier(task: Task, constraint: Constraint, unknown: Symbol, found:
         return found
     multiplier = tidy(multiplier, task.known.given(*found.relations))
     return found if is_undefined(multiplier) else replace(found, conditions=(*found.conditions, multiplier))
+
+
+def _step(constraint: Constraint, unknown: Symbol, value: Expr) -> Step:
+    if constraint.kind == "edge":
+        return Step("ℓ rises all the way to the edge {0} = {1}", (unknown, value))
+    relation = stated(replace(constraint, slack=constraint.source).relation, frozenset())
+    verb = "gives" if constraint.kind == "equality" else "binds, so"
+    return Step(f"the constraint {{2}} {verb} {{0}} = {{1}}", (unknown, value, relation))
 
 
 def rest_on(
@@ -107,7 +111,11 @@ def rest_on(
         linear = is_affine(value, task.unknowns)
         face = replace(task, constraints=others, concave=task.concave and linear)
         smaller = face.at({unknown: value}, zero.needs)
-        step = Step(because if because and unknown == first else _REASONS[constraint.kind], (unknown, value))
+        step = (
+            Step(because, (unknown, value))
+            if because and unknown == first
+            else _step(constraint, unknown, value)
+        )
         for found in solve(smaller) if smaller else []:
             found = _with_multiplier(task, constraint, unknown, found.extended({unknown: value}, step))
             unique = found.best_on_face and len(zeros) == 1 and value == zero.value
@@ -135,8 +143,28 @@ def _far_value(expr: Expr, unknown: Symbol, side: int, facts: Facts) -> Expr | N
     return None
 
 
+def _has_no_limit(task: Task, unknown: Symbol, end: Expr, kinds: tuple[str, ...]) -> bool:
+    """Whether the objective goes to ±oo at that end, at parameters that allow the data.
+
+    Then the sup is not there: ℓ is bounded above for every s inside the convex hull, known to the prover or not.
+    """
+    if kinds == ("edge",) and any(cut.has(unknown) for cut in task.cuts):
+        return False
+    if has_steps(task.objective, (unknown,)) or any(z.has(unknown) for z in task.objective.atoms(OverRange)):
+        return False
+    slope = task.objective.diff(unknown)
+    factors = [(factor, power) for factor, power in factorise(slope)[1] if factor.has(unknown)]
+    if slope == 0 or any(each.has(unknown) and each != unknown for f, _ in factors for each in generators(f)):
+        return False
+    if end.is_infinite:
+        return sum(power * (len(coefficients(factor, unknown)) - 1) for factor, power in factors) >= -1
+    return any(power < 0 and is_zero(factor.xreplace({unknown: end})) for factor, power in factors)
+
+
 def may_escape(task: Task, unknown: Symbol, slope: Expr, side: int, kinds: tuple[str, ...]) -> bool:
     """Whether the objective may still rise as the unknown goes to side · oo, within those constraints."""
+    if _has_no_limit(task, unknown, sp.oo, kinds):
+        return False
     facts = task.domain if kinds == ("edge",) else task.facts
     needs = []
     for each in task.on(unknown, *kinds):
@@ -181,6 +209,8 @@ def may_reach(task: Task, unknown: Symbol, slope: Expr, limit: Constraint, kinds
     zero = zero_of(limit.slack, unknown, task.domain) or zero_of(limit.slack, unknown, signs)
     if zero is None or inward is None:
         return True
+    if _has_no_limit(task, unknown, zero.value, kinds):
+        return False
     kept = tuple(each for each in task.of_kind(*kinds) if each is not limit)
     there = replace(task, constraints=kept)
     try:

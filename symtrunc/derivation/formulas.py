@@ -26,6 +26,8 @@ def plain(expr: sp.Basic, derivation: Derivation) -> sp.Basic:
         if isinstance(part, XLogY):
             x, y = map(spelt, part.args)
             return sp.Piecewise((0, sp.Eq(x, 0)), (x * sp.log(y), True))
+        if part.is_Relational:  # SymPy would compare every branch of a Piecewise here, NaN or not
+            part = part.replace(XLogY, lambda x, y: x * sp.log(y + 1 - sp.sign(x) ** 2))
         return part.func(*map(spelt, part.args))
 
     return spelt(expr).xreplace({spread.symbol: spread.definition for spread in statistics.spreads})

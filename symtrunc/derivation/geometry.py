@@ -119,7 +119,7 @@ def share_scale(task: Task, solve: Solver) -> list[Candidate]:
     """Replace one of two scales by their ratio, where that uncouples them and gives a closed form."""
     scales = [each for each in task.unknowns if _is_scale(task, each)]
     free = any(not task.on(each, "edge") for each in task.unknowns)
-    if task.rescaled or free or task.objective.has(OverRange, sp.loggamma):
+    if task.rescaled or task.searching or free or task.objective.has(OverRange, sp.loggamma):
         raise Declined
     for base, other in combinations(scales, 2):
         if size(task.objective.diff(base, other)) == 0:

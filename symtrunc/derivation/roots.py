@@ -1,10 +1,12 @@
 """Rules for what no formula solves: the root of a concave problem and, as a last resort, a search."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import permutations
 
 import sympy as sp
 from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import terms_of
 from symtrunc.derivation.faces import rest_on
@@ -14,7 +16,7 @@ from symtrunc.derivation.projection import Inequality, eliminate, inner_point, i
 from symtrunc.derivation.results import Step
 from symtrunc.derivation.solving import bound_on, is_affine
 from symtrunc.derivation.tasks import Candidate, Constraint, Declined, Solver, Task
-from symtrunc.symbolic.facts import at_least_zero
+from symtrunc.symbolic.facts import Facts, at_least_zero
 
 
 def is_natural(task: Task) -> bool:
@@ -127,14 +129,34 @@ def solve_concave(task: Task, solve: Solver) -> list[Candidate]:
     return candidates
 
 
-def search(task: Task, most_unknowns: int) -> list[Candidate]:
+def order_of_roots(roots: set[Root], facts: Facts) -> Iterator[Boolean]:
+    """Compare roots whose problems differ only in the limits of one total.
+
+    Higher limits shift the law upwards, and the root moves the other way to keep the mean at s.
+    """
+    single = [root for root in roots if root.optimisation.concave and len(root.optimisation.unknowns) == 1]
+    for first, second in permutations(sorted(single, key=sp.default_sort_key), 2):
+        low, high = first.optimisation, second.optimisation
+        totals = {weight: term for term, weight in terms_of(low.objective - high.objective).items()}
+        if totals.keys() != {1, -1} or not all(isinstance(each, LogTotal) for each in totals.values()):
+            continue
+        narrow, wide, (unknown,) = totals[sp.S.NegativeOne], totals[sp.S.One], low.unknowns
+        if (low.unknowns, low.region, narrow.args[:2]) != (high.unknowns, high.region, wide.args[:2]):
+            continue
+        raised = all(
+            a == b or facts.nonnegative(b - a) for a, b in zip(narrow.args[2:], wide.args[2:], strict=True)
+        )
+        rate = wide.exponent.diff(unknown, wide.variable)
+        if raised and rate.is_Rational and not sp.Tuple(*narrow.args[2:], *wide.args[2:]).has(unknown):
+            yield at_least_zero(rate * (first - second))
+
+
+def search(task: Task) -> Candidate:
     """Leave the unknowns to a global search, whose optimum is not proved."""
-    if len(task.unknowns) > most_unknowns:
-        raise Declined
     moving = [each for each in task.constraints if each.slack.has(*task.unknowns)]
     region = [each.relation if each.kind == "equality" else at_least_zero(each.slack) for each in moving]
     inequalities = [Inequality(each.slack) for each in moving if is_affine(each.slack, task.unknowns)]
     projected = eliminate(inequalities, task.unknowns, task.known)
     start = inner_point(projected[1], task.known) if projected else {}
     found = _solved(task, region, [start.get(each, sp.S.One) for each in task.unknowns], concave=False)
-    return [replace(found, within=frozenset(each.source for each in moving if each.kind != "edge"))]
+    return replace(found, within=frozenset(each.source for each in moving if each.kind != "edge"))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.algebra import tidy
+from symtrunc.derivation.algebra import terms_of, tidy
 from symtrunc.derivation.normaliser import Normaliser
 from symtrunc.derivation.projection import Inequality, irredundant
 from symtrunc.derivation.regions import Piece, Regions, System, solvable
@@ -15,7 +15,11 @@ from symtrunc.derivation.statistics import Names, hull, range_of_maxima, whole_m
 from symtrunc.derivation.tasks import Constraint, Task
 from symtrunc.derivation.writing import finite_at_edges, stated
 from symtrunc.model.problem import Problem
+from symtrunc.symbolic.factoring import factorise
 from symtrunc.symbolic.facts import Facts, at_least_zero
+
+# A statistic made of these can sit at an edge of its range with a probability above 0, as counts do.
+_FLAT_IN_PLACES = (sp.Piecewise, sp.Max, sp.Min, sp.floor, sp.ceiling, sp.sign)
 
 
 class Setting:
@@ -41,7 +45,7 @@ class Setting:
             at_least_zero(each.slack, strict=True) for each in maxima if continuous and each.slack.has(*m)
         ]
         if len(self.regions.space) == 1:
-            maxima += self.feasibility(self.constraints(self.regions.space[0])) or []
+            maxima += self._needs(self.constraints(self.regions.space[0])) or []
         possible = given.given(*(each.relation for each in maxima))
         self.hull = hull(family, s, m, names, possible.given(*inner))
         self.always = possible.given(*map(at_least_zero, self.hull.slacks))
@@ -59,14 +63,27 @@ class Setting:
         )
 
     def stated(self, condition: Boolean) -> Boolean:
-        if self.family.integers.intersection(self.family.observation):
+        family = self.family
+        if family.integers & {*family.observation} or sp.Tuple(*family.Y.values()).has(*_FLAT_IN_PLACES):
             condition = finite_at_edges(condition, self.always)
         return stated(condition, self.constants)
 
     def constraints(self, piece: Piece) -> list[Constraint]:
         return self.regions.constraints(piece, self.cuts, self.whole_maxima, self.seen)
 
-    def feasibility(self, constraints: Sequence[Constraint]) -> list[Inequality] | None:
+    def feasibility(self, task: Task) -> list[Inequality] | None:
+        """Return the conditions on m under which ℓ is finite somewhere in the closure of the task's set."""
+        logs = (term.args[0] for term in terms_of(task.objective) if isinstance(term, sp.log))
+        singular = {factor for argument in logs for factor, _ in factorise(argument)[1]}
+        return self._needs(
+            [
+                each if singular & dict(factorise(each.slack)[1]).keys() else replace(each, kind="bound")
+                for each in task.of_kind("edge")
+            ]
+            + task.of_kind("bound", "equality")
+        )
+
+    def _needs(self, constraints: Sequence[Constraint]) -> list[Inequality] | None:
         """Return the conditions on m under which the constraints can be met, where they can be found."""
         # Constraints that no chain of unknowns ties to the data are met by any point of the piece.
         unknowns = set(self.family.parameters)

@@ -20,7 +20,14 @@ class Zero:
     needs: tuple[Expr, ...] = ()
 
 
+def has_steps(expr: Expr, unknowns: tuple[Symbol, ...]) -> bool:
+    """Whether expr may jump, which its derivative does not show."""
+    return any(part.has(*unknowns) for part in expr.atoms(sp.Piecewise, sp.floor, sp.ceiling, sp.sign))
+
+
 def is_affine(expr: Expr, unknowns: tuple[Symbol, ...]) -> bool:
+    if has_steps(expr, unknowns):
+        return False
     slopes = (expr.diff(unknown) for unknown in unknowns)
     return not any(factor.has(*unknowns) for slope in slopes for factor, _ in factorise(slope)[1])
 
@@ -36,7 +43,7 @@ def _moving_factors(expr: Expr, unknown: Symbol) -> list[Expr]:
 
 def trend_of(expr: Expr, unknown: Symbol, facts: Facts) -> int | None:
     """Return 1 where expr is proved never to fall with the unknown, and -1 never to rise."""
-    if expr.has(sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.floor, sp.ceiling, sp.sign, sp.tan):
+    if has_steps(expr, (unknown,)) or expr.has(sp.Abs, sp.Max, sp.Min, sp.tan):
         return None
     poles = (factor for factor, power in factorise(expr)[1] if power < 0 and factor.has(unknown))
     return facts.weak_sign(expr.diff(unknown)) if all(map(facts.weak_sign, poles)) else None

@@ -135,6 +135,10 @@ def _single_bounds(Y: Expr, mean: Expr, family: Family, seen: System, facts: Fac
         yield sign * mean
     if isinstance(Y, sp.sin | sp.cos):
         yield from (1 - mean, 1 + mean)
+    folded = sp.piecewise_fold(Y)
+    if folded.is_Piecewise and all(piece.expr.is_number for piece in folded.args):
+        levels = [piece.expr for piece in folded.args]
+        yield from (mean - min(levels), max(levels) - mean)
     present = [x for x in family.observation if Y.has(x)]
     if len(present) == 1 and (trend := trend_of(Y, x := present[0], inside)):
         for side, bounds in zip((1, -1), _ends(seen, x, family, facts), strict=True):

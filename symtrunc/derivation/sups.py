@@ -9,22 +9,24 @@ import sympy as sp
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.algebra import tidy
+from symtrunc.derivation.algebra import terms_of, tidy
 from symtrunc.derivation.candidates import candidates
 from symtrunc.derivation.cases import Contender, Entry, Ordering, shortened
 from symtrunc.derivation.degeneracy import unbounded
 from symtrunc.derivation.implicit import Peak, Root
 from symtrunc.derivation.regions import Piece
 from symtrunc.derivation.results import Case, Supremum
+from symtrunc.derivation.roots import order_of_roots
 from symtrunc.derivation.setting import Setting
 from symtrunc.derivation.tasks import Task
 from symtrunc.derivation.writing import written
 from symtrunc.symbolic.factoring import is_square_root, size
-from symtrunc.symbolic.facts import at_least_zero, negated
+from symtrunc.symbolic.facts import Facts, at_least_zero, negated
 
 MOST_PAIRS = 24
 MOST_HARD_PAIRS = 8
 LARGEST_SHORTENED = 50
+LONGEST_MERGED = 25
 
 
 class Sup:
@@ -36,11 +38,11 @@ class Sup:
         contenders, options = [], []
         for task in _widest([setting.task(setting.constraints(piece)) for piece in pieces]):
             found = [] if task.facts.refutes() else list(filter(None, map(plain.cleaned, candidates(task))))
-            needs = setting.feasibility(task.constraints)
+            needs = setting.feasibility(task)
             if needs is None:
                 options += [sp.And(*each.relations) for each in found]
             else:
-                options.append(sp.And(*(at_least_zero(each.slack) for each in needs)))
+                options.append(sp.And(*(each.relation for each in needs)))
             contenders += [Contender(each, task) for each in found]
         assumed = overall.feasible if overall else sp.true
         self.feasible: Boolean = shortened(sp.Or(*options), setting.seen.given(assumed))
@@ -113,6 +115,16 @@ def _gap_of_piecewise(overall: Sup, tested: Sup) -> tuple[tuple[Expr, Boolean], 
     return (*([(sp.S.Zero, inside)] if inside != sp.false else []), (first - second, sp.true))
 
 
+def _difference(first: Expr, second: Expr, always: Facts, signs: Facts) -> Expr:
+    together = written(tidy(first - second, signs), always, signs, gap=True)
+    if size(together) <= LONGEST_MERGED:
+        return together
+    # Over a common denominator, the terms outside the logs can grow far longer than they are apart.
+    own, other = (terms_of(tidy(value, signs)).get(sp.S.One, sp.S.Zero) for value in (first, second))
+    logs = written(tidy(first - second - own + other, signs), always, signs)
+    return min(together, logs + written(own, always, signs) - written(other, always, signs), key=size)
+
+
 def gap(overall: Sup, tested: Sup) -> tuple[tuple[Expr, Boolean], ...]:
     """Subtract one sup from the other, case by case."""
     setting, ordering = tested.setting, tested.ordering
@@ -128,9 +140,9 @@ def gap(overall: Sup, tested: Sup) -> tuple[tuple[Expr, Boolean], ...]:
         if entry.payload.outright:
             entries.append(Entry(entry.condition, sp.S.Zero))
         else:
-            here = Ordering(
-                context.given(*map(ordering.opened, (entry.condition, *found.relations))), setting.sliding
-            )
+            known = context.given(*map(ordering.opened, (entry.condition, *found.relations)))
+            roots = sp.Tuple(*found.conditions, *(each.condition for each in overall.entries)).atoms(Root)
+            here = Ordering(known.given(*order_of_roots(roots, known)), setting.sliding)
             possible = [
                 each
                 for each in overall.entries
@@ -139,7 +151,7 @@ def gap(overall: Sup, tested: Sup) -> tuple[tuple[Expr, Boolean], ...]:
             for inner in here.first_match(possible or overall.entries):
                 best = inner.payload.candidate
                 signs = here.facts.given(*best.relations)
-                value = written(tidy(best.value - found.value, signs), setting.always, signs, gap=True)
+                value = _difference(best.value, found.value, setting.always, signs)
                 entries.append(Entry(sp.And(entry.condition, inner.condition), value))
         context = context.given(negated(entry.condition))
     merged = [

@@ -79,7 +79,8 @@ class Task:
     """Maximise `objective` over `unknowns`; `natural` and `cuts` are η and θ in those unknowns.
 
     `known` holds facts about the statistics and constants alone. `profiled` says that some unknown was put at
-    a stationary point, and `concave` that the objective is proved concave in all of them.
+    a stationary point, and `concave` that the objective is proved concave in all of them. `rescaled` says that
+    two scales gave way to their ratio, and `searching` that no closed form is in reach.
     """
 
     objective: Expr
@@ -92,6 +93,7 @@ class Task:
     profiled: bool = False
     concave: bool = False
     rescaled: bool = False
+    searching: bool = False
 
     def of_kind(self, *kinds: str) -> list[Constraint]:
         return [each for each in self.constraints if each.kind in kinds]

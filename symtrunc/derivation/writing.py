@@ -114,14 +114,15 @@ def written(value: Expr, always: Facts, generic: Facts, gap: bool = False) -> Ex
             shares = {unit: factored(weight / unit)}
         for unit, power in shares.items():
             groups.setdefault(unit, {})[base] = power
+    numbers = sp.S.Zero
     for unit, powers in (pair for group in groups.items() for pair in _of_like_weight(*group)):
         scale, argument, apart = _ratio(powers)
-        rest, argument = rest + unit * apart, _rationalised(argument, generic)
+        numbers, argument = numbers + unit * apart, _rationalised(argument, generic)
         if gap and len(groups) == 1 and len(terms) == len(logs):
             argument = _one_plus(argument)
         singular = not always.sign(unit) and any(always.sign(base) != 1 for base in powers)
         rest += scale * XLogY(unit, argument) if singular else sp.Mul(scale, unit, sp.log(argument))
-    return rest
+    return rest + sp.Add(*(weight * term for term, weight in terms_of(numbers).items()))
 
 
 def finite_at_edges(condition: Boolean, always: Facts) -> Boolean:
@@ -136,7 +137,9 @@ def finite_at_edges(condition: Boolean, always: Facts) -> Boolean:
         return condition
     signs = {term: always.sign(terms[term]) for term in singular}
     rest = sp.Add(*(weight * term for term, weight in terms.items() if term not in singular))
-    rest += sp.Add(*(XLogY(terms[term], term.args[0]) for term in singular if not signs[term]))
+    for term in (term for term in singular if not signs[term]):
+        side = always.weak_sign(terms[term]) or 1
+        rest += side * XLogY(side * terms[term], term.args[0])
     bare = {term.args[0]: terms[term] for term in singular if signs[term]}
     if bare:
         unit = min((signs[term] * terms[term] for term in singular if signs[term]), key=sp.default_sort_key)
@@ -162,9 +165,13 @@ def stated(condition: Boolean, constants: frozenset[sp.Symbol]) -> Boolean:
     """Write each relation with no minus sign in front of a term, and the statistics on the left."""
     if isinstance(condition, sp.And | sp.Or):
         return condition.func(*(stated(part, constants) for part in condition.args))
-    if not isinstance(condition, sp.Ge | sp.Gt | sp.Le | sp.Lt):
+    if not isinstance(condition, sp.Ge | sp.Gt | sp.Le | sp.Lt | sp.Eq):
         return condition
     greater, less = _sides(slack_of(condition))
+    if condition.is_Equality:
+        return sp.Eq(
+            *sorted((greater, less), key=lambda side: not side.free_symbols - constants), evaluate=False
+        )
     relation = (sp.Gt if is_strict(condition) else sp.Ge)(greater, less, evaluate=False)
     swap = len(less.free_symbols - constants) > len(greater.free_symbols - constants) or greater.is_number
     return relation.reversed if swap else relation

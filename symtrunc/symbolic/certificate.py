@@ -20,7 +20,8 @@ Polynomial = dict[Monomial, Fraction]
 
 ONE: Monomial = frozenset()
 MOST_PRODUCTS = 250
-MOST_PIVOTS = 400
+# Entries that one certificate may rewrite. Proofs need far fewer; a search that fails can need millions.
+MOST_EFFORT = 40_000
 
 
 @dataclass(frozen=True)
@@ -136,8 +137,9 @@ def _without_pure(rows: list[Row]) -> list[Row]:
         rows = kept
 
 
-def _pivot(equations: list[dict[int, int]], chosen: int, column: int) -> None:
-    source = equations[chosen]
+def _pivot(equations: list[dict[int, int]], chosen: int, column: int) -> int:
+    """Clear a column, and return the number of entries rewritten."""
+    source, effort = equations[chosen], 1
     if source[column] < 0:
         source = equations[chosen] = {j: -a for j, a in source.items()}
     for i, target in enumerate(equations):
@@ -148,6 +150,8 @@ def _pivot(equations: list[dict[int, int]], chosen: int, column: int) -> None:
                 merged[j] = merged.get(j, 0) - weight * a
             common = gcd(*merged.values())
             equations[i] = {j: a // common for j, a in merged.items() if a}
+            effort += len(merged)
+    return effort
 
 
 def contradictory(rows: Iterable[Row]) -> bool:
@@ -163,11 +167,12 @@ def contradictory(rows: Iterable[Row]) -> bool:
     equations = sorted(by_monomial.values(), key=lambda equation: (len(equation), *equation.items()))
     equations.append({j: 1 for j, each in enumerate(useful) if each.strict})
     basis: dict[int, int] = {}
+    effort = 0
     for i in range(len(equations) - 1):
-        if equations[i]:
+        if equations[i] and effort < MOST_EFFORT:
             basis[i] = min(equations[i])
-            _pivot(equations, i, basis[i])
-    for _ in range(MOST_PIVOTS):
+            effort += _pivot(equations, i, basis[i])
+    while effort < MOST_EFFORT:
         entering = min((j for j, gain in equations[-1].items() if gain > 0), default=None)
         if entering is None:
             return False
@@ -176,5 +181,5 @@ def contradictory(rows: Iterable[Row]) -> bool:
             return True
         leaving = min(blocking, key=basis.__getitem__)
         basis[leaving] = entering
-        _pivot(equations, leaving, entering)
+        effort += _pivot(equations, leaving, entering)
     return False
