@@ -1,12 +1,11 @@
 """A call of a kernel Function, as a SymPy expression."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy as sp
 
-if TYPE_CHECKING:
-    from symtrunc.kernel.nodes import Function
+from symtrunc.kernel.nodes import Function
 
 
 class Callee(sp.Atom):  # type: ignore[misc]

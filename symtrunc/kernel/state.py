@@ -22,6 +22,8 @@ from symtrunc.symbolic.facts import Facts
 
 RANGE = Fraction(2**900)  # past this and its reciprocal, sums and their low parts run out of exponent
 
+type Kind = Literal["sum", "max", "first"]
+
 
 @dataclass(frozen=True)
 class Slot:
@@ -30,7 +32,7 @@ class Slot:
     symbol: Symbol
     low: Symbol | None
     term: Expr
-    kind: Literal["sum", "max", "first"]
+    kind: Kind
 
     @property
     def symbols(self) -> tuple[Symbol, ...]:
@@ -54,6 +56,12 @@ class Layout:
     @property
     def symbols(self) -> tuple[Symbol, ...]:
         return tuple(symbol for slot in self.slots for symbol in slot.symbols)
+
+    def places(self, kind: Kind) -> list[int]:
+        """Return where a state holds its slots of one kind, n aside. A sum is taken without its low part."""
+        slots = [slot for slot in self.slots[1:] if slot.kind == kind]
+        held = [*slot.symbols[: 1 if kind == "sum" else 2] for slot in slots]
+        return list(map(self.symbols.index, held))
 
     def inputs(self, graph: Graph, values: Mapping[Symbol, Value], any_precision: bool) -> Inputs:
         lows = {slot.symbol: values[slot.low] for slot in self.slots if slot.low is not None}
@@ -155,7 +163,7 @@ def lay_out(statistics: Statistics, Y: tuple[Expr, ...], T: tuple[Expr, ...], wi
     n = statistics.n
     slots = [Slot(n, None, sp.S.One, "sum")]
 
-    def keep(symbol: Symbol, term: Expr, kind: Literal["sum", "max", "first"], low: bool) -> Symbol:
+    def keep(symbol: Symbol, term: Expr, kind: Kind, low: bool) -> Symbol:
         slots.append(Slot(symbol, Dummy(f"{symbol.name}_low") if low and wide else None, term, kind))
         return symbol
 

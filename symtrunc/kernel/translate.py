@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -18,6 +19,7 @@ from symtrunc.symbolic.facts import Facts, negated
 
 EPSILON = sp.Dummy("epsilon", positive=True)
 _DIGITS = 45  # of a folded constant: more than a wide number holds
+_LARGEST = 2**960  # of a constant whose low part and small multiples are in range
 LARGEST_PRODUCT = 16  # higher powers go to pow
 _PRIMITIVES = {
     **{getattr(sp, name): name for name in ("exp", "sin", "cos", "tan", "asin", "acos", "atan", "atan2")},
@@ -58,6 +60,7 @@ class Inputs:
     any_precision: bool = False
 
 
+@lru_cache(maxsize=4096)
 def exact(number: Expr) -> Fraction | None:
     """Return a real number as a fraction, good to 45 digits, if it is within the range of doubles."""
     value = number if number.is_Rational else number.evalf(_DIGITS, chop=False)
@@ -308,4 +311,9 @@ def factorise(expression: Expr) -> tuple[Expr, Powers, Powers]:
             below.append((base, -exponent))
         else:
             above.append((base, exponent))
+    if constant.is_finite and constant != 0 and not 1 / _LARGEST < abs(exact(constant) or 0) < _LARGEST:
+        # Taken in two halves, a constant such as exp(720) can still give a product that a double holds.
+        root = sp.sqrt(abs(constant))
+        constant /= root
+        (below if below else above).append((1 / root if below else root, sp.S.One))
     return constant, above, below

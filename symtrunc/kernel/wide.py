@@ -5,7 +5,7 @@ The exact sum is Knuth's and the exact product Dekker's. Infinities and NaN pass
 
 from decimal import Context, Decimal
 from fractions import Fraction
-from math import atan2, exp, floor, inf, isfinite, isnan, log, sqrt
+from math import atan2, exp, floor, inf, isfinite, log, sqrt
 
 from symtrunc.kernel.routine import routine
 
@@ -74,8 +74,9 @@ def wide_add(a: float, a_low: float, b: float, b_low: float) -> tuple[float, flo
 
 @routine
 def rounded_add(a: float, a_low: float, b: float) -> float:
-    """A wide number plus a double, as a double. Where a + b cancels, it is exact."""
-    return a + b if isnan(a_low) else (a + b) + a_low
+    """A wide number plus a double, as a double. The low part matters only where a + b cancels."""
+    total = a + b
+    return total + a_low if 4 * abs(total) < abs(a) else total
 
 
 @routine

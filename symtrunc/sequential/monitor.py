@@ -82,13 +82,17 @@ class Monitor(_Test):
         """
         if not self.stopped:
             for block in self.rule.blocks(data, self.n, lazily=True):
-                self._take(block)
-                if self.stopped:
-                    break
+                for stretch in self.rule.leaper.stretches(block, self.n):
+                    self._take(stretch)
+                    if self.stopped:
+                        return self.decision
         return self.decision
 
     def _take(self, block: Block) -> None:
         stream, self._log_lr = self.rule.stream, None
+        if reached := self.rule.leaper.over(self._state, block, self._settings):
+            self._state = reached
+            return
         state, records = stream.run(self._state, block, self._settings, 1)
         if records.size:
             used, code, _, first, second = records[:, 0].tolist()

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from symtrunc.errors import DataError, ObservationError
 
-Block = NDArray[Any]  # a row for each observation: float64, or objects where numbers are kept exact
-_BLOCK, _ITERATOR_BLOCK = 2**16, 2**12
+type Block = NDArray[Any]  # a row for each observation: float64, or objects where numbers are kept exact
+_ARRAY_BLOCK, _LIST_BLOCK, _ITERATOR_BLOCK = 2**18, 2**16, 2**12
 
 
 def to_number(value: Any, exact: bool) -> Any:
@@ -52,7 +52,8 @@ def blocks(
             f"The data must be a list, an array or an iterator of observations, not {data!r:.60}."
         )
     if isinstance(data, list | tuple | range | np.ndarray):
-        parts: Iterable[Any] = (data[start : start + _BLOCK] for start in range(0, len(data), _BLOCK))
+        size = _ARRAY_BLOCK if isinstance(data, np.ndarray) else _LIST_BLOCK
+        parts: Iterable[Any] = (data[start : start + size] for start in range(0, len(data), size))
     elif lazily:
         yield from _one_by_one(data, names, exact, seen)
         return

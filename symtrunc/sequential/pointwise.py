@@ -4,11 +4,12 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from mpmath import mpf
 from numpy.typing import NDArray
 
 from symtrunc.errors import ArgumentError
@@ -16,9 +17,10 @@ from symtrunc.kernel.nodes import Function
 from symtrunc.kernel.work import Work
 from symtrunc.sequential.observations import to_number
 from symtrunc.sequential.precision import Precision
+from symtrunc.sequential.stepper import fits
 from symtrunc.sequential.switch import Switch
 
-Arrays = list[NDArray[Any]]
+type Arrays = list[NDArray[Any]]
 
 _FLOAT64 = np.dtype(np.float64)
 _MOST_WORK_IN_A_POINT = 20_000  # estimates for nested loops run far too high
@@ -29,15 +31,17 @@ _SCANS_IN_A_POINT = 1000  # Python looks for NaN among this many results in the 
 
 
 class Pointwise:
-    """`first_try` gives a cheaper function with the same results or NaN, if there is one."""
+    """`first_try` gives a cheaper function with the same results or NaN; `wider`, the same one in mpmath."""
 
     def __init__(
         self,
         function: Function,
         precision: Precision,
         first_try: Callable[[], Function | None] = lambda: None,
+        wider: Callable[[], Pointwise] | None = None,
     ) -> None:
         self.function, self.precision, self._first_try = function, precision, first_try
+        self._wider = None if precision.exact else wider
         self.interpreted = precision.load(function)
         self.switch = Switch([function], precision, lambda loops: loops.array_loop(first_try() or function))
         self.mending = Switch([function], precision, lambda loops: loops.mending_loop(function))
@@ -47,6 +51,9 @@ class Pointwise:
         """Return each result: numbers if all the arguments are, and else arrays of the broadcast shape."""
         if threads is not None and not (isinstance(threads, int | np.integer) and threads > 0):
             raise ArgumentError(f"threads must be a whole number of at least 1, not {threads!r}.")
+        if self._wider and mpf in map(type, arguments) and not all(map(_is_double, arguments)):
+            wide = self._wider()(arguments, threads)
+            return tuple(part.astype(np.float64) if np.ndim(part) else float(part) for part in wide)
         arrays, shape, direct = self._broadcast(arguments)
         # One allocation: malloc hands two large ones back to the system, and each page then faults again.
         block = np.empty((len(self.function.results), *(shape or (1,))), self._dtype)
@@ -56,7 +63,7 @@ class Pointwise:
         elif direct and count * self._work < 2 * _WORK_FOR_A_THREAD:
             self._run(count, arrays + results)
         else:
-            threads = min(threads or _cores(), count * self._work // _WORK_FOR_A_THREAD)
+            threads = min(threads or os.process_cpu_count() or 1, count * self._work // _WORK_FOR_A_THREAD)
             self._share(arrays, results, count, max(threads, 1))
         return tuple(results) if shape else tuple(block.ravel().tolist())
 
@@ -104,11 +111,8 @@ class Pointwise:
         pieces = threads * math.ceil(count * self._work / (threads * _WORK_IN_A_CALL))
         ranges = list(pairwise(count * k // pieces for k in range(pieces + 1)))
         with ThreadPoolExecutor(threads) as pool:
-            list(
-                (pool.map if threads > 1 else map)(
-                    lambda rows: self._run_range(arrays, results, rows), ranges
-                )
-            )
+            spread = pool.map if threads > 1 else map
+            list(spread(partial(self._run_range, arrays, results), ranges))
 
     def _run_range(self, arrays: Arrays, results: Arrays, rows: tuple[int, int]) -> None:
         """NumPy buffers an input only to convert it or to give it a single stride."""
@@ -143,5 +147,6 @@ class Pointwise:
         return np.array(numbers, self._dtype).reshape(array.shape)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _is_double(argument: Any) -> bool:
+    """Say whether an argument is anything but a statistic that only mpmath can hold."""
+    return type(argument) is not mpf or fits(argument)

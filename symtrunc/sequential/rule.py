@@ -14,6 +14,7 @@ from symtrunc.kernel.build import Kernel, build_kernel
 from symtrunc.kernel.status import Status
 from symtrunc.kernel.work import iterates
 from symtrunc.sequential import observations
+from symtrunc.sequential.leap import Leaper
 from symtrunc.sequential.monitor import Monitor, Result, Series
 from symtrunc.sequential.observations import Block
 from symtrunc.sequential.pointwise import Pointwise
@@ -21,10 +22,11 @@ from symtrunc.sequential.precision import Precision
 from symtrunc.sequential.stepper import State
 from symtrunc.sequential.stream import Stream
 from symtrunc.targets.runtime import load_for_points
-lazy from symtrunc.simulation.calibrate import Calibration, calibrate
+lazy from symtrunc.simulation.calibrate import calibrate
 lazy from symtrunc.simulation.simulate import simulate
 
 if TYPE_CHECKING:
+    from symtrunc.simulation.evidence import Calibration
     from symtrunc.simulation.results import Simulation, Sweep
 
 _GUARD_DIGITS, _DIGITS_OF_A_DOUBLE = 20, 17
@@ -72,11 +74,11 @@ class Rule:
 
     @cached_property
     def stream(self) -> Stream:
-        return Stream(
-            self.kernel,
-            self.precision,
-            lambda: Rule(self.derivation, self.constants, _DIGITS_OF_A_DOUBLE).stream.stepper,
-        )
+        return Stream(self.kernel, self.precision, lambda: self._wider.stream.stepper)
+
+    @cached_property
+    def leaper(self) -> Leaper:
+        return Leaper(self.stream.stepper, lambda: self._sups)
 
     def log_lr(
         self, n: Any, s: Sequence[Any], m: Sequence[Any], *, threads: int | None = None
@@ -243,17 +245,23 @@ class Rule:
         return load_for_points(self.kernel.log_lr, *self._sizes)
 
     @cached_property
+    def _wider(self) -> Rule:
+        """The same test in mpmath, for numbers that leave the range of doubles."""
+        return Rule(self.derivation, self.constants, _DIGITS_OF_A_DOUBLE)
+
+    @cached_property
     def _log_lr(self) -> Pointwise:
-        return Pointwise(self.kernel.log_lr, self.precision, lambda: self.kernel.first_try)
+        kernel = self.kernel
+        return Pointwise(kernel.log_lr, self.precision, lambda: kernel.first_try, lambda: self._wider._log_lr)
 
     @cached_property
     def _sups(self) -> Pointwise:
-        return Pointwise(self.kernel.sups, self.precision)
+        return Pointwise(self.kernel.sups, self.precision, wider=lambda: self._wider._sups)
 
     @cached_property
     def _maximisers(self) -> Pointwise:
-        return Pointwise(self.kernel.maximisers, self.precision)
+        return Pointwise(self.kernel.maximisers, self.precision, wider=lambda: self._wider._maximisers)
 
     @cached_property
     def _b(self) -> Pointwise:
-        return Pointwise(self.kernel.b, self.precision)
+        return Pointwise(self.kernel.b, self.precision, wider=lambda: self._wider._b)

@@ -86,7 +86,7 @@ class Stepper:
         """Return (n, *s, *m). One that no double can hold is an mpf."""
         if not state.widened:
             return _several(self._statistics(*state.values, *state.trailing))
-        return tuple(float(x) if _fits(x) else x for x in self._wider.statistics(self._for_wider(state)))
+        return tuple(float(x) if fits(x) else x for x in self._wider.statistics(self._for_wider(state)))
 
     def is_possible(self, state: State) -> bool:
         if state.widened:
@@ -111,7 +111,7 @@ class Stepper:
         values = []
         for slot, value in zip(self.kernel.layout.slots, state.values, strict=True):
             high = float(value)
-            low = float(mpmath.fsub(value, high, exact=True)) if _fits(value) else math.nan
+            low = float(mpmath.fsub(value, high, exact=True)) if fits(value) else math.nan
             if math.isnan(low) or (low and slot.low is None):
                 return replace(state, widened=True)
             values += [high, low][: len(slot.symbols)]
@@ -134,7 +134,8 @@ class Stepper:
         return self.precision.load(self.kernel.statistics)
 
 
-def _fits(value: Any) -> bool:
+def fits(value: Any) -> bool:
+    """Say whether a number is well within the range of doubles."""
     return bool(value == 0 or 1 / _LARGEST < abs(value) < _LARGEST)
 
 

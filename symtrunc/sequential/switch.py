@@ -3,15 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from types import ModuleType
-from typing import TYPE_CHECKING
 
 from symtrunc.kernel.nodes import Function
 from symtrunc.kernel.work import is_opaque, iterates
 from symtrunc.sequential.precision import Precision
 lazy from symtrunc.targets.native import jit, loops
-
-if TYPE_CHECKING:
-    from symtrunc.targets.native.jit import Loop
 
 # Points that Python gets through in a fraction of the time of one compilation. Both grow with the code.
 _FORMULA_POINTS, _SOLVER_POINTS = 4000, 200
@@ -39,5 +35,5 @@ class Switch:
         return self.allowance < 0
 
     @cached_property
-    def loop(self) -> Loop:
+    def loop(self) -> jit.Loop:
         return jit.compiled(self._source(loops))

@@ -130,12 +130,23 @@ def gumbel():
     return st.derive(st.Problem(family, H0=mu <= low, H1=mu >= low + 1, constants={low: 0}))
 
 
-@pytest.mark.parametrize("origin", [-1000, 600, 1000])
-def test_exponentials_may_leave_the_range_of_doubles(either_path, origin):
-    offsets = np.array([0.25, 1.5, -0.125, 2.0, 0.5])
-    ratios = np.exp([0, 1]) * np.exp(-offsets).mean()
-    found = gumbel().lambdify({"low": origin}).evaluate(origin + offsets)
-    np.testing.assert_allclose(found, 5 * (ratios - 1 - np.log(ratios)), rtol=1e-12)
+def gumbel_log_lr(data, low):
+    ratios = [mpmath.fsum(mpmath.exp(edge - x) for x in data) / len(data) for edge in (low, low + 1)]
+    outside = ratios[0] < 1, ratios[1] > 1
+    return [float(len(data) * (r - 1 - mpmath.log(r)) * out) for r, out in zip(ratios, outside, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("low", "origin"), [(-1000, -1000), (1000, 1000), (1000, 600), (-1000, 0), (0, 1000)]
+)
+def test_exponentials_may_leave_the_range_of_doubles(low, origin):
+    rule, data = gumbel().lambdify({"low": low}), origin + np.array([0.25, 1.5, -0.125, 2.0, 0.5])
+    wanted = pytest.approx(gumbel_log_lr(data, low), rel=1e-12)
+    assert rule.log_lr(*rule.statistics(data)) == wanted
+    for compiled in (False, True):
+        with forced(compiled):
+            assert rule.evaluate(data) == wanted
+            assert rule.run(data, c=0.1, min_n=5).log_lr == wanted
 
 
 @pytest.mark.parametrize("method", ["evaluate", "statistics", "path", "run"])

@@ -25,6 +25,7 @@ class RoutineError(Exception):
 class Source(ABC):
     source: Callable[..., Any]
     native: str | Callable[..., Any] | None = None
+    rare: bool = False
 
     @abstractmethod
     def function(self, **fixed: Any) -> Function:

@@ -45,6 +45,7 @@ class Reader(ExpressionReader):
         if expected != set(fixed):
             raise RoutineError(f"{routine.source.__name__} needs {sorted(expected)}, not {sorted(fixed)}")
         self.scope.update(fixed)
+        self.variant = f"_order{fixed['order']}" if "order" in fixed else ""
 
     def function(self) -> Function:
         definition = self.routine.definition
@@ -52,8 +53,9 @@ class Reader(ExpressionReader):
         if self.results is None or not nodes.ends(body):
             raise RoutineError(f"{definition.name} can reach its end without a return")
         comment = (ast.get_docstring(definition) or "").partition("\n")[0]
-        name = definition.name.lstrip("_")
-        return Function(name, tuple(self.parameters), self.results, body, comment, self.routine.native)
+        name = definition.name.lstrip("_") + self.variant
+        native, rare = self.routine.native, self.routine.rare
+        return Function(name, tuple(self.parameters), self.results, body, comment, native, rare=rare)
 
     def block(self, body: list[ast.stmt]) -> Block:
         outer, self.statements = self.statements, []
