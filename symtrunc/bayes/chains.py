@@ -92,10 +92,8 @@ class MeanChain:
 
     def _log_totals(self, n: int, mean: Reals, tolerance: float | None) -> Reals:
         sizes = np.full(len(mean), float(n))
-        return (
-            self._posterior.log_totals(sizes, [mean], [], tolerance)
-            + self._posterior.log_unit(sizes, mean)[0]
-        )
+        (unit,) = self._posterior.integrals.log_unit(sizes, mean)
+        return self._posterior.log_totals(sizes, [mean], [], tolerance) + unit
 
     def _position(self, n: int, mean: Reals) -> Reals:
         """A scale on which states are evenly spaced: whole on a lattice, and that of Y's own nodes on a grid."""

@@ -1,9 +1,8 @@
 """The integral of a positive function over any and/or of inequalities, for many values of its arguments."""
 
 from collections.abc import Callable, Sequence, Set
-from copy import copy
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -76,15 +75,13 @@ class Iterated:
         self._degrees = [[len(polynomial) - 1 for polynomial in level] for level in levels]
         cuts = [[self._hoist(entry) for polynomial in level for entry in polynomial] for level in levels]
         log_weight, sign = _log_and_sign(weight)
-        exponent, weights = self._hoist(exponent), [self._hoist(log_weight), self._hoist(sign)]
+        height = [self._hoist(exponent), self._hoist(log_weight), self._hoist(sign)]
         inside = self._hoist(condition)
         columns = [*self._coefficients.values(), *self._order]
         known = len(self._coefficients)
         self._cuts = [vectorised(columns[: known + depth], entries) for depth, entries in enumerate(cuts)]
         self._inside = vectorised(columns, [inside])
-        self._weights = vectorised(columns, weights)
-        unit = sp.Dummy(real=True)
-        self._exponent = partial(vectorised([unit, *columns], [exponent - unit]), 0.0)
+        self._height = vectorised(columns, height)
 
     def _hoist(self, part: Basic) -> Any:
         if part.is_Integer or (part.is_Atom and not part.is_number and part not in self._arguments):
@@ -107,23 +104,13 @@ class Iterated:
     def _float_coefficients(self) -> Callable[..., list[Reals]]:
         return vectorised(self._arguments, list(self._coefficients))
 
-    def _exact_coefficients(self, values: Sequence[Expr]) -> list[np.longdouble]:
-        at = dict(zip(self._arguments, values, strict=True))
-        numbers = [part.xreplace(at).evalf(22) for part in self._coefficients]
-        return [np.longdouble(str(number) if number.is_real else "nan") for number in numbers]
-
     def columns(self, values: Sequence[Any]) -> tuple[list[Reals], int]:
         """The coefficients and their common length, from exact numbers or from arrays of one length."""
-        if all(isinstance(value, Expr) for value in values):
-            return [np.array([number], float) for number in self._exact_coefficients(values)], 1
-        return self._float_coefficients(*values), len(values[0])
-
-    def extended(self, values: Sequence[Expr], log_unit: float) -> Total:
-        """The integral in units of exp(log_unit), with the exponent in long doubles: for one whose terms cancel."""
-        coefficients, twin = self._exact_coefficients(values), copy(self)
-        exponent = partial(self._exponent.func, np.longdouble(log_unit), *coefficients)
-        twin._exponent = partial(lambda *at: exponent(*map(np.longdouble, at[len(coefficients) :])))
-        return twin(values)
+        if not all(isinstance(value, Expr) for value in values):
+            return self._float_coefficients(*values), len(values[0])
+        at = dict(zip(self._arguments, values, strict=True))
+        numbers = [part.xreplace(at).evalf(20) for part in self._coefficients]
+        return [np.array([number if number.is_real else np.nan], float) for number in numbers], 1
 
     def __call__(self, values: Sequence[Any]) -> Total:
         with np.errstate(all="ignore"):
@@ -143,13 +130,13 @@ class Iterated:
 
     def height(self, columns: Sequence[Reals]) -> Reals:
         """The log of the integrand, at the coefficients and then the variables."""
-        log_weight, sign = self._weights(*columns)
+        exponent, log_weight, sign = self._height(*columns)
         if (sign < 0).any():
             raise ArgumentError(
                 "The prior or the loss is negative on a part of the prior's support. "
                 "Correct it, or narrow prior_support."
             )
-        return np.asarray(self._exponent(*columns)[0] + log_weight)
+        return np.asarray(exponent + log_weight)
 
     def cells(self, depth: int, columns: Sequence[Reals], count: int) -> Cells:
         """The stretches of one variable between its cuts. Those of the innermost lie inside the region."""

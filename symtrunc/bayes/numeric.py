@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from scipy.special import gammaln
 from sympy import Basic, Expr, Symbol
 from sympy.printing.numpy import SciPyPrinter
 from sympy.utilities.lambdify import implemented_function
@@ -19,7 +18,6 @@ from symtrunc.sequential.pointwise import Pointwise
 from symtrunc.sequential.precision import Precision
 
 _serial = count()
-_ON_DOUBLES = {"gammaln": lambda x: gammaln(np.asarray(x, float))}
 
 
 @dataclass(frozen=True)
@@ -67,9 +65,7 @@ class _Printer(SciPyPrinter):  # type: ignore[misc]
 def vectorised(symbols: Sequence[Symbol], results: Sequence[Basic]) -> Callable[..., list[Any]]:
     """A function of arrays that gives each result in their broadcast shape, with NaN where it is not real."""
     printer = _Printer({"fully_qualified_modules": False, "inline": True, "allow_unknown_functions": True})
-    function = sp.lambdify(
-        symbols, list(results), [_ON_DOUBLES, "scipy"], printer, dummify=True, docstring_limit=0
-    )
+    function = sp.lambdify(symbols, list(results), "scipy", printer, dummify=True, docstring_limit=0)
 
     def evaluate(*arrays: Any) -> list[Any]:
         shape = np.broadcast_shapes(*map(np.shape, arrays))

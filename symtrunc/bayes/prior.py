@@ -27,6 +27,10 @@ class Part:
     def restrict(self, expression: Any) -> Any:
         return expression.xreplace(self.solved)
 
+    def __str__(self) -> str:
+        place = ", ".join(f"{symbol} = {value}" for symbol, value in self.solved.items())
+        return f"{'density' if self.free else 'mass'} {self.density}" + f" at {place}" * bool(place)
+
 
 def _solutions(equations: Sequence[Boolean], unknowns: Sequence[Symbol]) -> list[dict[Symbol, Expr]]:
     """Solve each equation for the last of the unknowns that it holds."""
@@ -72,7 +76,7 @@ def _place(setting: Setting, key: object) -> Boolean:
             f"To fix only some of them, give a condition such as '{parameters[0]} == 0'."
         )
     values = [setting.expression(value, "An atom") for value in point]
-    return sp.And(*map(sp.Eq, parameters, values))
+    return sp.And(*map(sp.Eq, parameters, values, strict=True))
 
 
 def prior_parts(setting: Setting, density: object, atoms: Mapping[Any, Any] | None) -> list[Part]:

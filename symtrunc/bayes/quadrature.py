@@ -18,7 +18,8 @@ from scipy.special import bernoulli, factorial, roots_jacobi
 Reals = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-LOG_TOLERANCE = np.log(1e-10)
+_INTEGRAL_TOLERANCE = 1e-10
+_SUM_TOLERANCE = 1e-12  # weights on evenly spaced terms magnify the errors of an inner sum
 _NEGLIGIBLE = 30.0
 _REACH = 230.0  # 1e100, whose cube is still a float
 _SCAN = np.array(
@@ -28,6 +29,7 @@ _NEAREST = 2.0**-40  # nearer to an end than this, relatively, the distance to i
 _TAIL_STEP = np.log(4)  # with _NEAREST, a power of 2: the points of a tail are then floats
 _MAX_ZOOMS = 70
 _MAX_HALVINGS = 50
+_NOISY_PANELS = 6
 _MAX_PANELS = 64  # that one row may halve at a time
 
 _NODES = np.array([-1, *roots_jacobi(19, 1, 1)[0], 1])  # Lobatto's: a jump cannot hide at an end
@@ -164,18 +166,23 @@ def rough_integral(f: Integrand, cells: Cells, count: int) -> Reals:
 _Rule = Callable[[Cells, Reals, Reals, Reals], tuple[Total, Reals]]
 
 
-def _refine(rule: _Rule, cells: Cells, a: Reals, b: Reals, floor: Reals, total: Total) -> Total:
+def _refine(
+    rule: _Rule, tolerance: float, cells: Cells, a: Reals, b: Reals, floor: Reals, total: Total
+) -> Total:
     """Add the panels [a, b] to `total`, halving each until the rule's own error is small for its row."""
-    count = len(floor)
+    count, earlier = len(floor), np.full(len(floor), np.inf)
     for halvings in range(_MAX_HALVINGS + 1):
         if not len(a):
             break
         part, own_error = rule(cells, a, b, np.maximum(floor, total.value)[cells.row])
         scale = np.maximum(floor, np.logaddexp(total.value, _by_row(cells.row, part.value, count)))[cells.row]
         # The integrand's own rounding, which grows with its log, is not for halving to remove.
-        halve = own_error > scale + np.maximum(LOG_TOLERANCE, np.log(1e-15 * np.abs(scale)))
-        halve &= (np.bincount(cells.row[halve], minlength=count) <= _MAX_PANELS)[cells.row]
-        halve &= halvings < _MAX_HALVINGS
+        halve = own_error > scale + np.log(np.maximum(tolerance, 1e-15 * np.abs(scale)))
+        # Nor is that of terms which cancel. It shows as small errors, on many panels, that do not fall.
+        panels = np.bincount(cells.row[halve], minlength=count)
+        left = _by_row(cells.row[halve], (own_error - scale)[halve], count)
+        noisy, earlier = (panels > _NOISY_PANELS) & (left < np.log(1e-4)) & (left > earlier - 1), left
+        halve &= ((panels <= _MAX_PANELS) & ~noisy)[cells.row] & (halvings < _MAX_HALVINGS)
         total.add(cells.row[~halve], Total(*(entry[~halve] for entry in part)))
         a, b, middle = a[halve], b[halve], (a[halve] + b[halve]) / 2
         cells, a, b = cells[np.tile(np.flatnonzero(halve), 2)], np.append(a, middle), np.append(middle, b)
@@ -231,7 +238,9 @@ def integral(f: Integrand, cells: Cells, floor: Reals) -> Total:
             going = matters & (further != limit[live])
             live, edge, step = live[going], further[going], 1.7 * step[going]
     panels = peaks.cells[np.concatenate(owners)]
-    return _refine(lobatto, panels, np.concatenate(starts), np.concatenate(stops), floor, total)
+    return _refine(
+        lobatto, _INTEGRAL_TOLERANCE, panels, np.concatenate(starts), np.concatenate(stops), floor, total
+    )
 
 
 def _panel(terms: Total, weights: Reals, null_rules: Reals) -> tuple[Total, Reals]:
@@ -293,4 +302,4 @@ def series(f: Integrand, cells: Cells, floor: Reals) -> Total:
         k = np.tile(edges[-1] / 2.0 ** np.arange(3), (len(endless.row), 1))
         in_log_k = Total(*(part + np.log(k * np.log(2)) for part in terms(endless, k, floor[endless.row])))
         total.add(endless.row, _tail(in_log_k))
-    return _refine(strided, cells[cell], edges[at], edges[at + 1], floor, total)
+    return _refine(strided, _SUM_TOLERANCE, cells[cell], edges[at], edges[at + 1], floor, total)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import islice, product
 from typing import Any
 
+from mpmath.libmp import NoConvergence
 from sympy import PoleError
 from sympy.polys.polyerrors import BasePolynomialError
 
@@ -28,6 +29,8 @@ _CANNOT = (
     NotImplementedError,
     BasePolynomialError,
     PoleError,
+    NoConvergence,
+    RecursionError,
     ArithmeticError,
     TypeError,
     ValueError,

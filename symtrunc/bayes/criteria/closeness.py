@@ -4,10 +4,14 @@ Then so do the laws of d observations, and the two errors of any test come to ad
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
+import mpmath
 import sympy as sp
-from sympy import Expr
+from mpmath.libmp import NoConvergence
+from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.bayes.criteria.canonical import Canonical
@@ -15,6 +19,7 @@ from symtrunc.bayes.criteria.compact import JUMPS, interior
 from symtrunc.bayes.criteria.limits import (
     CONTINUOUS,
     FAR,
+    FAR_DIGITS,
     SMALL,
     T,
     far_value,
@@ -30,12 +35,17 @@ from symtrunc.model.conditions import pieces
 from symtrunc.symbolic.facts import Facts
 
 _MAX_PROOFS = 4
+_VANISHING = 1e-6
 _SHARE = sp.Dummy("u", real=True)
 
 
 def _seems_to_vanish(expression: Expr) -> bool:
     far = far_value(expression)
-    return far is not None and bool(abs(far) < 1e-6)
+    return far is not None and bool(abs(far) < _VANISHING)
+
+
+def _in_mpmath(symbols: list[Symbol], results: Any) -> Any:
+    return sp.lambdify(symbols, results, ["mpmath", "sympy"], dummify=True, docstring_limit=0)
 
 
 def _holds(condition: Boolean, path: Path) -> bool:
@@ -73,7 +83,7 @@ class Closeness:
         """Whether the paths meet, or end together at a point where the law is continuous in the parameters."""
         if first == second:
             return True
-        if not all(_seems_to_vanish(first[symbol] - second[symbol]) for symbol in first):
+        if not all(_seems_to_vanish(first[symbol] - second[symbol]) for symbol in reversed(first)):
             return False
         setting, family = self._setting, self._setting.family
         end, other = ({symbol: limit(value) for symbol, value in path.items()} for path in (first, second))
@@ -103,8 +113,36 @@ class Closeness:
         self._proofs_left -= 1
         return proof()
 
+    @cached_property
+    def _far_affinity(self) -> Callable[..., Any]:
+        """The log of the affinity, as a function of the numbers of two points."""
+        canonical, setting = self._canonical, self._setting
+        twins = {symbol: sp.Dummy(real=True) for symbol in setting.family.parameters}
+        least = [sp.Min(key, key.xreplace(twins), evaluate=False) for key in setting.theta]
+        mean = [(key + key.xreplace(twins)) / 2 for key in setting.eta]
+        b = canonical.declared(canonical.b)
+        results = [*least, *mean, (b + b.xreplace(twins)) / 2]
+        between = _in_mpmath([*twins, *twins.values()], results)
+        b_at = _in_mpmath([*canonical.theta, *canonical.eta], canonical.b)
+
+        def affinity(*numbers: Any) -> Any:
+            *point, mean_b = between(*numbers)
+            return b_at(*point) - mean_b
+
+        return affinity
+
+    def _seems_close(self, first: Path, second: Path) -> bool:
+        numbers = [
+            far_value(path[name]) for path in (first, second) for name in self._setting.family.parameters
+        ]
+        with suppress(ArithmeticError, TypeError, ValueError, NoConvergence), mpmath.workdps(FAR_DIGITS):
+            return bool(abs(self._far_affinity(*map(mpmath.mpf, numbers))) < _VANISHING)
+        return False
+
     def _by_affinity(self, first: Path, second: Path) -> bool:
         """The Hellinger affinity of two laws is exp(b(least θ, mean η) − mean b)."""
+        if not self._seems_close(first, second):
+            return False
         canonical, setting = self._canonical, self._setting
         thetas, etas = (
             [(key.xreplace(first), key.xreplace(second)) for key in keys]
@@ -119,7 +157,7 @@ class Closeness:
             return False
         b = canonical.declared(canonical.b)
         affinity = canonical.b.xreplace(between) - (b.xreplace(first) + b.xreplace(second)) / 2
-        return self._proves([affinity], lambda: tends_to_zero(affinity))
+        return self._proves([], lambda: tends_to_zero(affinity))
 
     @cached_property
     def _span(self) -> Range | None:

@@ -11,13 +11,15 @@ SMALL = sp.Dummy("s", positive=True)
 
 FAR = sp.Integer(10) ** 20
 CONTINUOUS = (sp.log, sp.exp, sp.Abs, sp.sin, sp.cos, sp.loggamma, sp.erf, sp.erfc)
-_FAR_FLOAT = sp.Float(FAR, 300)  # powers of t cancel
+FAR_DIGITS = 200  # powers of t cancel
+_FAR_FLOAT = sp.Float(FAR, FAR_DIGITS)
 _FIELD = sp.field([T], sp.QQ)[0]
 
 
+@lru_cache(maxsize=10_000)
 def far_value(expression: Expr) -> Expr | None:
     """The value at one very large t, if it is real and finite. It suggests a limit, and proves nothing."""
-    value = expression.xreplace({T: _FAR_FLOAT}).evalf(200)
+    value = expression.xreplace({T: _FAR_FLOAT}).evalf(FAR_DIGITS)
     return value if value.is_Float or value.is_Rational else None
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from sympy import Expr
 
@@ -17,6 +18,7 @@ from symtrunc.bayes.criteria.canonical import Canonical
 from symtrunc.bayes.criteria.paths import holds_finally
 from symtrunc.bayes.criteria.sets import Piece
 from symtrunc.bayes.cuts import decompose
+from symtrunc.bayes.numeric import vectorised, with_opaque_totals
 from symtrunc.bayes.sample import exact_statistics
 from symtrunc.bayes.setting import Setting
 from symtrunc.bayes.verdict import Outcome, Testability, size_above
@@ -97,7 +99,10 @@ def by_monotone_likelihood_ratio(
     b = setting.fixed(setting.normaliser.working)
 
     def at_ends(expression: Expr) -> list[list[Expr]]:
-        return [[expression.subs(parameter, end) for end in gap] for gap in gaps]
+        if not expression.has(OverRange):
+            return [[expression.subs(parameter, end) for end in gap] for gap in gaps]
+        (values,) = vectorised([parameter], [with_opaque_totals(expression)])(np.array(gaps, float))
+        return [list(map(sp.Float, pair)) for pair in values]
 
     found = _for_maximum(at_ends(key), at_ends(b)) if family.T else None
     if family.Y:
@@ -122,18 +127,19 @@ def by_monotone_likelihood_ratio(
 _Found = tuple[list[float], dict[str, Any]]
 
 
-def _positive(values: list[Expr]) -> list[Expr] | None:
-    """The values as numbers, if each is positive by more than rounding or quadrature could make it."""
-    numbers = [value.evalf(_DIGITS) for value in values]
-    for value, number in zip(values, numbers, strict=True):
-        if not (number.is_Float and number._prec > 1 and number > (1e-20 if value.has(OverRange) else 0)):
+def _rises(pairs: Sequence[Sequence[Expr]]) -> list[Expr] | None:
+    """How far each pair rises, if each does by more than rounding or quadrature could make it."""
+    rises = [(upper - lower).evalf(_DIGITS) for lower, upper in pairs]
+    for rise, pair in zip(rises, pairs, strict=True):
+        noise = 1e-11 * (1 + abs(pair[1])) if pair[1].has(sp.Float) else 0
+        if not (rise.is_Float and rise._prec > 1 and rise > noise):
             return None
-    return numbers
+    return rises
 
 
 def _for_maximum(thetas: list[list[Expr]], bs: list[list[Expr]]) -> _Found | None:
     """The maximum never passes θ, and stays under a smaller θ' with probability exp(d·(b(θ') − b(θ)))."""
-    if (rises := _positive([upper - lower for lower, upper in bs])) is None:
+    if (rises := _rises(bs)) is None:
         return None
     d = size_above(sp.log(2) / min(rises))
     epsilon = float(min(upper - lower for lower, upper in thetas))
@@ -143,8 +149,8 @@ def _for_maximum(thetas: list[list[Expr]], bs: list[list[Expr]]) -> _Found | Non
 
 def _for_mean(means: list[list[Expr]], variances: list[list[Expr]]) -> _Found | None:
     """Cantelli's inequality, at thresholds that are as many deviations from one end as from the other."""
-    rises = _positive([upper - lower for lower, upper in means])
-    spreads = _positive([variance for pair in variances for variance in pair])
+    rises = _rises(means)
+    spreads = _rises([(sp.S.Zero, variance) for pair in variances for variance in pair])
     if rises is None or spreads is None:
         return None
     deviations = [

@@ -1,6 +1,7 @@
 """The search for a witness that hypotheses are not d-testable."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 from sympy import Symbol
 
@@ -11,10 +12,12 @@ from symtrunc.bayes.criteria.paths import Path, facing_paths
 from symtrunc.bayes.criteria.sets import Pair
 from symtrunc.bayes.verdict import Testability, Witness
 
+_MAX_PATHS = 300
+
 
 def by_witness(canonical: Canonical, pair: Pair) -> Testability | None:
     family, closeness = canonical.setting.family, Closeness(canonical)
-    for paths in facing_paths(family, pair):
+    for paths in islice(facing_paths(family, pair), _MAX_PATHS):
         if closeness.touch(*paths):
             return _refuted("The hypotheses touch", family.parameters, paths)
         if closeness.approach(*paths):
