@@ -18,8 +18,8 @@ class Role(IntEnum):
     NUMBER = 4
 
 
-Roles = Mapping[Symbol, Role]
-Chain = tuple[list[Expr], list[str]]
+type Roles = Mapping[Symbol, Role]
+type Chain = tuple[list[Expr], list[str]]
 
 
 def role_of(expr: Basic, roles: Roles) -> Role:
@@ -108,17 +108,13 @@ def fraction(factors: Sequence[Expr], roles: Roles) -> tuple[bool, list[Expr], l
         else:
             above.append(base if power == 1 else sp.Pow(base, power, evaluate=False))
 
-    def root_in(line: list[Expr]) -> Expr | None:
-        return next((each for each in line if each.is_Pow and each.exp == sp.S.Half), None)
-
-    if root_in(above) and not root_in(below):
+    if any(map(_is_root, above)) and not any(map(_is_root, below)):
         roots = {sp.S.Half: roots[sp.S.Half] / roots[-sp.S.Half], -sp.S.Half: sp.S.One}
 
     def line(whole: int, root: Expr, others: list[Expr]) -> list[Expr]:
-        if root != 1:
-            under = root_in(others)
-            inside = root if under is None else root * under.base
-            others = [*(each for each in others if each != under), sp.sqrt(inside, evaluate=False)]
+        under, others = sp.sift(others, _is_root, binary=True)
+        if (inside := sp.Mul(root, *(each.base for each in under))) != 1:
+            others.append(sp.sqrt(inside, evaluate=False))
         return [sp.Integer(whole)] * (whole != 1) + sorted(others, key=lambda each: _place(each, roles))
 
     return (
@@ -126,6 +122,10 @@ def fraction(factors: Sequence[Expr], roles: Roles) -> tuple[bool, list[Expr], l
         line(abs(number.p), roots[sp.S.Half], above),
         line(number.q, roots[-sp.S.Half], below),
     )
+
+
+def _is_root(factor: Expr) -> bool:
+    return bool(factor.is_Pow and factor.exp == sp.S.Half)
 
 
 def _place(factor: Expr, roles: Roles) -> tuple[object, ...]:

@@ -1,5 +1,6 @@
 """Where a long formula is broken into lines, in LaTeX or in plain text."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,10 +9,12 @@ from dataclasses import dataclass
 _TOKENS = re.compile(
     r"(?P<word> (?:and|or) |\\text\{ (?:and|or) \}|(?<=,) )"
     r"|(?P<relation> (?:[=<>≤≥≠]|\\(?:leq|geq|neq)) )|(?P<sign> [-+−] )|(?P<slash>(?<=[)\]])/(?=[(\[∫Σ]))"
+    r"|(?P<call>(?<=[A-Za-z}])(?:\\left)?\()"
     r"|(?P<open>(?:\\left)?[(\[])|(?P<close>(?:\\right)?[)\]])|(?P<lock>\{|\\left)|(?P<unlock>\}|\\right)"
 )
 _COSTS = {"word": 0, "relation": 1, "sign": 2, "slash": 3}
-_SHORTEST_LINE = 0.3  # of the room
+_DEPTHS = {"open": 4, "call": 8}  # what each bracket around a place adds to its cost
+_SHORTEST_LINE = 0.2  # of the room
 _SHARES = 1, 0.6, 0.45, 0.3  # of the room, to try for the column of tests
 
 type Row = tuple[str, str]  # a line of a value, and one of its test
@@ -19,13 +22,16 @@ type Row = tuple[str, str]  # a line of a value, and one of its test
 
 def _places(formula: str) -> Iterator[tuple[int, int]]:
     """Yield each position at which a line may end, and how bad that is."""
-    depth = locks = 0
+    depths, locks = list[int](), 0
     for token in _TOKENS.finditer(formula):
         kind = str(token.lastgroup)
-        depth += (kind == "open") - (kind == "close")
         locks += (kind == "lock") - (kind == "unlock")
-        if kind in _COSTS and not locks:
-            yield token.start(), len(_COSTS) * depth + _COSTS[kind]
+        if kind in _DEPTHS:
+            depths.append(_DEPTHS[kind])
+        elif kind == "close":
+            del depths[-1:]
+        elif kind in _COSTS and not locks:
+            yield token.start(), sum(depths) + _COSTS[kind]
 
 
 def _balanced(line: str) -> str:
@@ -52,9 +58,9 @@ class Medium:
     indent: str = ""
     gap: float = 0
 
-    def lines(self, formula: str, room: float, clauses_whole: bool = False) -> list[str]:
-        """Return lines that fit the room if any can, ended at the outermost places."""
-        places = [(place, cost) for place, cost in _places(formula) if not (clauses_whole and cost)]
+    def lines(self, formula: str, room: float, worst: float = math.inf) -> list[str]:
+        """Return lines that fit the room if any can, ended at the outermost places up to the cost `worst`."""
+        places = [(place, cost) for place, cost in _places(formula) if cost <= worst]
         lines, start = list[str](), 0
 
         def line(end: int) -> str:
@@ -65,19 +71,20 @@ class Medium:
                 break
             sizes = {place: self.measure(line(place)) for place, _ in ahead}
             fitting = [(place, cost) for place, cost in ahead if sizes[place] <= room] or ahead[:1]
-            full = [(place, cost) for place, cost in fitting if sizes[place] >= _SHORTEST_LINE * room]
+            whole, least = self.measure(line(len(formula))), _SHORTEST_LINE * room
+            full = [(place, cost) for place, cost in fitting if least <= sizes[place] <= whole - least / 2]
             end, _ = min(full or fitting, key=lambda each: (each[1], -each[0]))
             lines.append(line(end))
             start = end
         return [*lines, line(len(formula))]
 
     def cases(self, values: Sequence[str], tests: Sequence[str], room: float) -> list[list[Row]]:
-        """Return the rows of each case: in two columns or, if that is shorter, each test under its value."""
+        """Return the rows of each case: in two columns or, if much shorter, each test under its value."""
 
         def beside(share: float) -> Iterator[list[list[Row]]]:
-            right = [self.lines(test, share * room, clauses_whole=True) for test in tests]
+            right = [self.lines(test, share * room, worst=_COSTS["word"]) for test in tests]
             rest = room - self.gap - self._widest(right)
-            left = [self.lines(value, rest) for value in values]
+            left = [self.lines(value, rest, worst=_DEPTHS["open"] + _COSTS["sign"]) for value in values]
             if self._widest(left) <= rest:
                 yield [
                     [*((line, "") for line in lines), (last, first), *(("", line) for line in others)]
@@ -86,11 +93,16 @@ class Medium:
 
         def below(value: str, test: str) -> list[Row]:
             margin = self.indent * 2
-            under = [margin + line for line in self.lines(test, room - self.measure(margin))]
-            return [(line, "") for line in (*self.lines(value, room), *under)]
+            first, *others = self.lines(test, room - self.measure(margin + self.indent))
+            if self.measure(value) <= self.measure(self.indent):
+                above = [value + margin.removesuffix(" ") + first]
+            else:
+                above = [*self.lines(value, room), margin + first]
+            return [(line, "") for line in (*above, *(margin + line for line in others))]
 
         layouts = [*beside(share) for share in _SHARES] + [list(map(below, values, tests, strict=True))]
-        return min(layouts, key=lambda layout: sum(map(len, layout)))
+        # Columns are easier to read, and so worth a line more.
+        return min(layouts, key=lambda rows: sum(map(len, rows)) + (rows is layouts[-1]))
 
     def _widest(self, cases: list[list[str]]) -> float:
         return max(self.measure(line) for lines in cases for line in lines)

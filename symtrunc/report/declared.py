@@ -57,7 +57,9 @@ class Declared:
         if whole := [symbol for symbol in family.symbols if symbol in family.integers]:
             integers = "is an integer" if len(whole) == 1 else "are integers"
             sentences.append(Prose(f"Here {{0}} {integers}.", Prose.joined(whole)))
-        exponent = self.presenter.value(_by_statistic(tilt + carrier, family.Y.values()))
+        exponent = self.presenter.value(
+            _by_statistic(tilt + carrier, family.Y.values()), inside.given(family.parameter_space)
+        )
         form = Formula.of(self.log_density, exponent - self.log_normaliser)
         return [*blocks, *sentences, Prose("On the support,"), form]
 
@@ -123,4 +125,5 @@ def _decimal(value: Expr) -> Expr | Name:
         return value
     if abs(digits.adjusted()) <= _MOST_ZEROS:
         return Name.of(f"{digits:f}", f"{digits:f}".replace("-", "−"))
-    return Name.of(f"{digits:e}".replace("e+", "e").replace("e", r" \times 10^{") + "}", f"{digits:e}")
+    latex = rf"{digits.scaleb(-digits.adjusted())} \times 10^{{{digits.adjusted()}}}"
+    return Name.of(latex.removeprefix(r"1 \times "), f"{digits:e}")

@@ -6,6 +6,7 @@ from itertools import product
 import sympy as sp
 from sympy import Expr
 
+from symtrunc.derivation.implicit import Peak
 from symtrunc.derivation.results import Derivation
 from symtrunc.report.blocks import Block, Formula, Prose
 from symtrunc.report.declared import HYPOTHESES, Declared
@@ -15,10 +16,11 @@ from symtrunc.report.suprema import Suprema
 from symtrunc.symbolic.facts import negated
 
 _METHODS = {
-    "closed-form": "The suprema are in closed form",
-    "implicit": "The suprema are in closed form but for the named roots, which are found numerically",
-    "numeric": "The suprema need numerical integration or a numerical search",
+    "closed-form": "The suprema are in closed form.",
+    "implicit": "The suprema are in closed form but for the named roots, which are found numerically.",
+    "numeric": "The suprema are found numerically.",
 }
+_SHORT_GAP = 40  # operations; a longer one gives way to its two sups if they are shorter
 _LIMITS = Prose("Where a formula gives 0/0, read it as its limit.")
 
 
@@ -43,7 +45,10 @@ class Derived:
         cuts = sp.And(
             *(self.presenter.condition(top <= cut) for top, cut in zip(statistics.m, family.T, strict=True))
         )
-        ell = self.presenter.value(tilt) - self.declared.log_normaliser
+        ell = (
+            self.presenter.value(tilt, self.presenter.facts.given(family.parameter_space))
+            - self.declared.log_normaliser
+        )
         listed = Prose.joined(named, "; ", ", and " if len(named) == 2 else "; and ")
         return [
             Prose(
@@ -59,13 +64,14 @@ class Derived:
     def _ratio_cases(self, i: int) -> Cases:
         n, gaps = self.notation.n, self.derivation.gaps[i]
         sups, tops = self.derivation.sups, self.suprema.tops
-        if any(value.has(sp.Piecewise) for value, _ in gaps):
+        both = sum(max((sp.count_ops(case.value) for case in sups[k].cases), default=0) for k in (0, i + 1))
+        if any(value.has(sp.Piecewise) or sp.count_ops(value) > max(both, _SHORT_GAP) for value, _ in gaps):
             cases: Cases = ((n * (tops[0] - tops[i + 1]), sp.true),)
         else:
             facts = self.presenter.facts.given(sups[0].feasible, sups[i + 1].feasible)
             short = tuple((self._as_difference(value, i), test) for value, test in gaps)
             cases = tuple(
-                (value if value.is_infinite else n * value, test)
+                (value if value.is_infinite else n * _upright(value), test)
                 for value, test in self.presenter.cases(short, facts)
             )
         ruled_out = negated(sups[i + 1].feasible)
@@ -74,9 +80,12 @@ class Derived:
     def _as_difference(self, gap: Expr, i: int) -> Expr:
         """Return the gap as Q(k̂) − Q(k0), where its sups are written so."""
         short, sups = self.suprema.short, self.derivation.sups
+        named = {case.value: case.value for sup in sups for case in sup.cases if isinstance(case.value, Peak)}
+        named |= short
         for first, second in product(*([case.value for case in sups[k].cases] for k in (0, i + 1))):
-            if gap != 0 and (first in short or second in short) and same(first - second, gap):
-                return short.get(first, first) - short.get(second, second)
+            if gap != 0 and (first in named or second in named) and same(first - second, gap):
+                overall = self.suprema.tops[0] if len(sups[0].cases) == 1 else first
+                return named.get(first, overall) - named.get(second, second)
         return gap
 
     def log_lr(self) -> list[Block]:
@@ -87,7 +96,7 @@ class Derived:
             *HYPOTHESES,
         )
         limits = [_LIMITS] * self.presenter.takes_limits
-        return [lead, *formulas, *self.suprema.conventions(formulas), *limits, *self._validity()]
+        return [lead, *formulas, *self.suprema.conventions(), *limits, *self._validity()]
 
     def _validity(self) -> Iterator[Prose]:
         derivation, (overall, *tested) = self.derivation, self.derivation.sups
@@ -126,9 +135,18 @@ class Derived:
         ]
 
     def method(self) -> list[Block]:
+        proved = self.derivation.proved_global
         proof = (
-            ", and each is proved global."
-            if self.derivation.proved_global
-            else ". A search could miss the optimum, so they are not proved global."
+            "Each supremum is proved global."
+            if proved
+            else "A search could miss one, so they are not proved global."
         )
-        return [Prose(_METHODS[self.derivation.method] + proof)]
+        return [Prose(f"{_METHODS[self.derivation.method]} {proof}")]
+
+
+def _upright(gap: Expr) -> Expr:
+    """Write −log(a/b) as log(b/a), so that what is never negative has no minus before it."""
+    number, rest = gap.as_coeff_Mul()
+    if number < 0 and isinstance(rest, sp.log) and rest.args[0].as_numer_denom()[1] != 1:
+        return -number * sp.log(1 / rest.args[0])
+    return gap

@@ -19,11 +19,12 @@ _FUNCTIONS: dict[type, tuple[str, Name]] = {
     sp.polygamma: ("the digamma function", Name.of(r"\psi", "ψ")),
     sp.uppergamma: ("the upper incomplete gamma function", Name.of(r"\Gamma(\cdot, \cdot)", "Γ(·, ·)")),
     sp.lowergamma: ("the lower incomplete gamma function", Name.of(r"\gamma(\cdot, \cdot)", "γ(·, ·)")),
-    sp.besseli: ("the modified Bessel function of the first kind", Name.of("I", "besseli")),
-    sp.besselk: ("the modified Bessel function of the second kind", Name.of("K", "besselk")),
+    sp.besseli: ("the modified Bessel function of the first kind", Name.of("I", "I")),
+    sp.besselk: ("the modified Bessel function of the second kind", Name.of("K", "K")),
     sp.erfi: ("the imaginary error function", Name.of(r"\operatorname{erfi}", "erfi")),
     sp.hyper: ("the hypergeometric function", Name.of("{}_{p}F_{q}", "hyper")),
 }
+_FIRST_MATCH = Prose("Of several cases, the first that holds applies.")
 
 
 def of_maximum(found: Maximum) -> list[Block]:
@@ -122,6 +123,10 @@ class Glossary:
             added.append(Prose(lead + " {0}.", listed))
         for symbols in passages:
             added += self.explained([Prose(next(leads)), *self.passages[symbols]])
+        several = any(isinstance(block, Formula) and len(block.cases) > 2 for block in (*sentence, *formulas))
+        if several and sp.Piecewise not in self.known:
+            self.known.add(sp.Piecewise)
+            added.append(_FIRST_MATCH)
         return [*before, replace(last, end=",") if isinstance(last, Formula) and running_on else last, *added]
 
     def _take(self, table: Iterable[Symbol | type], blocks: list[Block]) -> list[Symbol | type]:

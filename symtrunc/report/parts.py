@@ -16,7 +16,6 @@ from symtrunc.report.article import Article
 from symtrunc.report.blocks import Block
 from symtrunc.report.derived import Derived
 from symtrunc.report.stopping import boundary_blocks, testability_blocks, unsolved_blocks
-from symtrunc.report.suprema import CONVENTIONS
 lazy from symtrunc.bayes.testability import testability
 lazy from symtrunc.bayes.verdict import Testability
 
@@ -66,11 +65,8 @@ class Parts:
             "sups": self.derived.suprema.tops,
         }
         known: set[Symbol | type] = {*defined.get(part, ()) for part in asked}
-        said: list[Block] = []
         for heading, group in groupby((part for part in PARTS if part in asked), key=PARTS.__getitem__):
             blocks = [*self._part(part, alone=len(asked) == 1) for part in group]
-            blocks = [block for block in blocks if block not in said]
-            said += [block for block in blocks if block in CONVENTIONS]
             yield heading, self.article.finished(blocks, known)
 
     def _part(self, part: str, alone: bool) -> list[Block]:

@@ -58,6 +58,8 @@ class Presenter:
         if not condition.is_Relational:
             return condition.func(*map(self.condition, condition.args)) if condition.args else condition
         difference = self.value(condition.lhs - condition.rhs)
+        below_one = [log for log in difference.atoms(sp.log) if log.args[0].is_Rational and log.args[0] < 1]
+        difference = difference.xreplace({log: -sp.log(1 / log.args[0]) for log in below_one})
         return posed(condition.func, difference, foremost(difference, self.notation.roles))
 
     def equality(self, condition: Boolean) -> Boolean:
@@ -68,6 +70,8 @@ class Presenter:
         """Return first-match cases, each tidied by what is known where it applies."""
         facts, written = facts or self.facts, []
         for value, test in cases:
+            if isinstance(test, sp.Eq) and test.lhs.is_Symbol and test.rhs == 0 and not value.has(Root, Peak):
+                value = value.xreplace({test.lhs: test.rhs})
             written.append((self.value(value, facts.given(*_usable(test))), self.condition(test)))
             facts = facts.given(*_usable(negated(test)))
         return tuple(written)

@@ -24,6 +24,7 @@ class Writer(Printer):  # type: ignore[misc]
     """What the two printers share. SymPy's own printers supply the special functions."""
 
     SIGNS: ClassVar[dict[str, str]]
+    printmethod = None  # no node prints itself
 
     def __init__(self, spell: Callable[[Symbol], str], roles: Roles) -> None:
         super().__init__()
@@ -136,7 +137,13 @@ class Writer(Printer):  # type: ignore[misc]
         return self.call(self.SIGNS[name], self.listed(arguments)) if name in self.SIGNS else None
 
     _print_gamma = _print_polygamma = _print_uppergamma = _print_lowergamma = _print_Function
-    _print_Max = _print_Min = _print_Phi = _print_Function
+    _print_Max = _print_Min = _print_Phi = _print_erfc = _print_Function
+
+    def _print_besseli(self, expr: Expr) -> str:
+        name = self.SIGNS[type(expr).__name__].replace("@", self.write(expr.order))
+        return self.call(name, self.write(expr.argument))
+
+    _print_besselk = _print_besseli
 
     def _print_Applied(self, expr: Expr) -> str:
         return self.call(self.write(expr.args[0]), self.listed(expr.args[1:]))
@@ -207,6 +214,10 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
         "uppergamma": r"\Gamma",
         "lowergamma": r"\gamma",
         "digamma": r"\psi",
+        **{name: "\\" + name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+        **{name: rf"\operatorname{{{name}}}" for name in ("erf", "erfc", "erfi")},
+        "besseli": "I_{@}",
+        "besselk": "K_{@}",
         "W0": "W_{0}",
         "W-1": "W_{-1}",
     }
@@ -253,7 +264,7 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
         if power == sp.S.Half:
             return rf"\sqrt{{{self.write(base)}}}"
         written = self.base(base)
-        if base.is_Symbol and re.search(r"['^]", written):
+        if base.is_Symbol and re.search(r"['^]|\\overline", written):
             written = self.bracket(written)
         return f"{written}^{{{self._flat(power)}}}"
 
@@ -263,7 +274,7 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
             inside.is_Symbol
             or inside.is_Integer
             or inside is sp.pi
-            or isinstance(inside, sp.Integral | sp.Sum | Applied | Phi)
+            or isinstance(inside, sp.Integral | sp.Sum | Applied | Phi | sp.besseli | sp.binomial)
         ):
             return rf"\log {self.write(inside)}"
         if all(each.is_Atom for each in inside.as_numer_denom()):
@@ -327,6 +338,8 @@ class Text(Writer, StrPrinter):  # type: ignore[misc]
         "uppergamma": "Γ",
         "lowergamma": "γ",
         "digamma": "ψ",
+        "besseli": "I_@",
+        "besselk": "K_@",
         "W0": "W₀",
         "W-1": "W₋₁",
     }

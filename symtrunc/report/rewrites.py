@@ -1,7 +1,7 @@
 """Rewrites that keep a value and make it easier to read. The derivation's own forms suit floating point."""
 
 from collections.abc import Iterable, Mapping
-from itertools import product
+from itertools import combinations, product
 
 import sympy as sp
 from sympy import Basic, Expr
@@ -77,6 +77,21 @@ def _with_roots_cancelled(term: Expr) -> Expr:
     return term
 
 
+def _with_squares(term: Expr) -> Expr:
+    """Write (a + b)(a − b) as a² − b²."""
+    sums = [factor.as_base_exp() for factor in sp.Mul.make_args(term) if factor.as_base_exp()[0].is_Add]
+    for (first, power), (second, other) in combinations(sums, 2):
+        simple = all(len(each.args) == 2 and sp.count_ops(each) <= 2 for each in (first, second))
+        if (
+            simple
+            and power == other
+            and power.is_Integer
+            and len((both := sp.expand(first * second)).args) == 2
+        ):
+            return term / first**power / second**power * both**power
+    return term
+
+
 def _with_factor_outside(total: Expr) -> Expr:
     """Write k·a − k·b as k·(a − b), where the symbol k is a factor of no other term."""
     for symbol in sp.ordered(total.free_symbols):
@@ -133,7 +148,7 @@ def tidied(expr: Basic, facts: Facts) -> Basic:
         return _plain_log(expr)
     if expr.is_Add:
         expr = _with_factor_outside(_with_logs_gathered(expr))
-    return _with_positive_brackets(_with_roots_cancelled(expr), facts) if expr.is_Mul else expr
+    return _with_positive_brackets(_with_squares(_with_roots_cancelled(expr)), facts) if expr.is_Mul else expr
 
 
 def _in_erf(log: Expr, facts: Facts) -> Expr:

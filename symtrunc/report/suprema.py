@@ -1,7 +1,7 @@
 """The three suprema, each with its maximiser and the reasons that the derivation gave."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 
 import sympy as sp
@@ -13,12 +13,13 @@ from symtrunc.derivation.results import Case, Derivation, Step
 from symtrunc.report.blocks import Applied, Block, Formula, Prose
 from symtrunc.report.declared import HYPOTHESES
 from symtrunc.report.presenter import Presenter
+from symtrunc.report.printers import Inline
 from symtrunc.report.rewrites import same
 from symtrunc.report.spelling import Name, accented, subscripted
+from symtrunc.report.widths import width
 
-_FIRST_MATCH = Prose("Of several cases, the first that holds applies.")
 _ZERO_LOG = Prose("Read {0} as 0.", Name.of(r"0 \log 0", "0·log(0)"))
-CONVENTIONS = _FIRST_MATCH, _ZERO_LOG
+_WIDEST_INLINE = 14.0  # ems, for one coordinate of a maximiser
 
 
 @dataclass(frozen=True)
@@ -83,10 +84,9 @@ class Suprema:
             cases = tuple((self.tops[0] if value == overall[0][0] else value, test) for value, test in cases)
         return Formula(self.tops[k], cases)
 
-    def conventions(self, formulas: Iterable[Formula]) -> list[Block]:
+    def conventions(self) -> list[Block]:
         values = sp.Tuple(*(case.value for sup in self.derivation.sups for case in sup.cases))
-        needed = {_FIRST_MATCH: any(len(each.cases) > 2 for each in formulas), _ZERO_LOG: values.has(XLogY)}
-        return [sentence for sentence, need in needed.items() if need]
+        return [_ZERO_LOG] * values.has(XLogY)
 
     def blocks(self) -> list[Block]:
         lead = Prose(
@@ -96,7 +96,7 @@ class Suprema:
             self.ell,
             *HYPOTHESES,
         )
-        return [lead, *self.conventions(self.formulas.values()), *[*self._supremum(k) for k in range(3)]]
+        return [lead, *self.conventions(), *[*self._supremum(k) for k in range(3)]]
 
     def _supremum(self, k: int) -> Iterator[Block]:
         sup, top = self.derivation.sups[k], self.tops[k]
@@ -114,7 +114,7 @@ class Suprema:
         if k == 0 and (sup.feasible, sup.unbounded) != (sp.true, sp.false):
             yield Prose("The other two are given for samples at which {0} is finite.", top)
 
-    def _reasons(self, k: int) -> Iterator[Prose]:
+    def _reasons(self, k: int) -> Iterator[Block]:
         """Say why each case is the sup, and where it is attained. Steps that they share are said once."""
         lines, overall = self._lines[k], {_found(line.case): line.number for line in self._lines[0]}
         repeats = [line for line in lines if k and _found(line.case) in overall]
@@ -129,6 +129,7 @@ class Suprema:
                     "the same case" if here == there else _numbered(there),
                 )
             source = f"{case} of {{1}}" if case and self._lines[0][-1].number > 1 else "{1}"
+            source += " respectively" * source.startswith("cases")
             text = f"{{0}} the maximiser is that of {source}, as it lies in {{2}}."
             yield Prose(text, lead, self.tops[0], HYPOTHESES[k - 1])
         columns = zip(*(line.case.steps for line in fresh), strict=False) if len(fresh) > 1 else ()
@@ -136,34 +137,42 @@ class Suprema:
         if shared:
             yield Prose("{0} {1}.", self._where(fresh, lines), self._clauses(shared))
         for line in fresh:
-            yield self._reason(self._where([line], lines), line.case, line.case.steps[len(shared) :])
+            yield from self._reason(self._where([line], lines), line.case, line.case.steps[len(shared) :])
 
     def _where(self, chosen: Sequence[_Line], lines: Sequence[_Line]) -> Prose:
         """Return the opening of a sentence about some of a sup's lines: by number, or else by their tests."""
         numbers = [line.number for line in chosen]
         if len(chosen) == len(lines):
-            return Prose("In every case," if lines[-1].number > 1 else "Here")
+            return Prose("In each case," if lines[-1].number > 1 else "Here")
         if sum(line.number in numbers for line in lines) == len(chosen):
             return Prose(f"In {_numbered(numbers)},")
         test = sp.Or(*(line.test for line in chosen))
         within = f" in {_numbered(numbers)}" * (lines[-1].number > 1)
         return Prose(f"Otherwise{within},") if test == sp.true else Prose(f"If {{0}}{within},", test)
 
-    def _reason(self, lead: Prose, case: Case, steps: Sequence[Step]) -> Prose:
-        point = {key: self.presenter.value(case.point[key]) for key in self.notation.family.parameters}
-        ends = [
-            Prose("{0} → {1}" if value.is_infinite else "{0} = {1}", key, value)
-            for key, value in point.items()
-        ]
-        limit = any(value.is_infinite for value in point.values())
-        where = Prose("supremum is the limit as {0}" if limit else "maximum is at {0}", Prose.joined(ends))
+    def _reason(self, lead: Prose, case: Case, steps: Sequence[Step]) -> Iterator[Block]:
         if not steps:
-            return Prose("{0} the {1}.", lead, where)
+            yield from self._maximiser(Prose("{0} the", lead), case)
+            return
+        yield Prose("{0} {1}.", lead, self._clauses(steps))
         pairs = [step.expressions[-2:] for step in case.steps if len(step.expressions) > 1]
         stated = {*zip(sp.flatten([names]), sp.flatten([values]), strict=False) for names, values in pairs}
-        if not limit and stated.issuperset(case.point.items()):
-            return Prose("{0} {1}.", lead, self._clauses(steps))
-        return Prose("{0} {1}. The {2}.", lead, self._clauses(steps), where)
+        if any(value.is_infinite or (key, value) not in stated for key, value in case.point.items()):
+            yield from self._maximiser(Prose("The"), case)
+
+    def _maximiser(self, lead: Prose, case: Case) -> list[Block]:
+        point = {key: self.presenter.value(case.point[key]) for key in self.notation.family.parameters}
+        ends = Prose.joined(
+            Prose("{0} → {1}" if value.is_infinite else "{0} = {1}", key, value)
+            for key, value in point.items()
+        )
+        if any(value.is_infinite for value in point.values()):
+            return [Prose("{0} supremum is the limit as {1}.", lead, ends)]
+        inline = self.notation.writer("latex", Inline)
+        if all(width(inline.write(value)) <= _WIDEST_INLINE for value in point.values()):
+            return [Prose("{0} maximum is at {1}.", lead, ends)]
+        *others, last = (Formula.of(self.notation.name(key), value, end=",") for key, value in point.items())
+        return [Prose("{0} maximum is at", lead), *others, replace(last, end=".")]
 
     def _clauses(self, steps: Sequence[Step]) -> Prose:
         """Return the steps as one sentence, in which a run that begins alike says its beginning once."""

@@ -22,6 +22,8 @@ _TEX = Medium(width, r"\quad {}", gap=1)
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath}
 \allowdisplaybreaks
+\relpenalty=5000
+\binoppenalty=9000
 \setlength{\emergencystretch}{\textwidth}
 """
 _REFERENCE = r"""\section*{Reference}
@@ -96,7 +98,7 @@ def _braced(cases: list[list[Row]]) -> str:
     for lines in cases:
         for k, (value, test) in enumerate(lines, 1):
             line = f"{value} & {test}" if test else value
-            tall = re.search(r"\\(frac|int|sum|binom)", value)
+            tall = re.search(r"\\(frac|int|sum|binom|bigg)", value)
             gap = (1.5 if tall else 0) + (0.5 if k == len(lines) else 0)
             rows += r"\displaystyle " * bool(tall) + line + (f" \\\\[{gap:g}ex]\n" if gap else " \\\\\n")
     return "\\begin{cases}\n" + rows[: rows.rindex(" \\\\")] + "\n\\end{cases}"
