@@ -5,6 +5,7 @@ when it blocks a step and leaves when moving off it pays. Steps are also tried o
 path to a limit such as σ → ∞ with μ/σ² fixed is straight.
 """
 
+import copy
 import math
 from collections.abc import Callable, Sequence
 from itertools import combinations
@@ -17,6 +18,7 @@ from symtrunc.verification.region import Region, solve
 Objective = Callable[[Point], tuple[Number, Number]]
 
 _MOST_STEPS = 30
+_WIDE_MARGIN = 2**30
 
 
 class Summit(NamedTuple):
@@ -46,6 +48,7 @@ class _Ascent:
         self._delta = self._epsilon**0.25
         self._far, self._moderate = size * self._epsilon**-1.25, size * self._epsilon**-0.5
         self._widths: dict[int, Number] = {}
+        self._wary: Number | None = None
 
     def run(self, start: Point, enough: float) -> Summit:
         region = self._region
@@ -231,7 +234,8 @@ class _Ascent:
                 while k in pivots:
                     point = region.restore(here.point, pivots, {k: slack})
                     there = self._member(point, [j for j in pivots if j != k])
-                    if best is here and region.is_strict(k) and -math.inf < there.value < here.value - 2:
+                    is_steep = best is here and -math.inf < there.value < here.value - 2
+                    if is_steep and region.is_strict(k) and self._is_pole(here):
                         return here._replace(value=math.inf)
                     if not there.value > best.value + here.noise:
                         break
@@ -239,6 +243,16 @@ class _Ascent:
                 if best is not here:
                     return best
         return None
+
+    def _is_pole(self, here: Summit) -> bool:
+        """Whether the best value falls when open edges are kept at a greater distance."""
+        if self._region.margin == _WIDE_MARGIN:
+            return False
+        if self._wary is None:
+            region = copy.replace(self._region, margin=_WIDE_MARGIN)
+            start = region.enter(here.point)
+            self._wary = -math.inf if start is None else ascend(self._objective, region, start, 1e-3).value
+        return bool(self._wary < here.value - 2)
 
     def _edges(self, here: Summit, strict: bool) -> list[Summit]:
         region, found = self._region, []

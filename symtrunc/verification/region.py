@@ -41,6 +41,7 @@ class Region:
     arithmetic: Arithmetic
     constraints: Sequence[Constraint]
     whole: Collection[int]
+    margin: int = 8  # how many roundings from an open edge a member stays
 
     @property
     def equalities(self) -> list[int]:
@@ -57,7 +58,7 @@ class Region:
         slack, rounding = sum(terms), sum(map(abs, terms)) * 4 * self.arithmetic.epsilon
         if relation.kind == ">":
             rounding += self.arithmetic.epsilon**2
-            slack -= 8 * rounding
+            slack -= self.margin * rounding
         elif relation.kind == "≳":
             slack += 64 * (rounding + self.arithmetic.epsilon**2)
         return slack, rounding

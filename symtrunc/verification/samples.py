@@ -155,7 +155,8 @@ class Sampler:
         arguments = [declaration.precise.number(len(data)), *s, *m]
         formulas = self._claims.formulas.items()
         cases = frozenset((name, case) for name, formula in formulas for case in formula.cases(arguments))
-        faces = tuple(self._face(point, data) for point in self._claims.maximisers(len(data), s, m))
+        points = [] if self._claims.work == "search" else self._claims.maximisers(len(data), s, m)
+        faces = tuple(self._face(point, data) for point in points)
         return Sample(data, s, m, origin, cases, (cases, faces))
 
     def _face(self, point: Point, data: Number) -> Hashable:

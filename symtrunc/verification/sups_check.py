@@ -44,7 +44,7 @@ class SupsCheck:
         evaluated = claims.computed(claims.rule.evaluate, 2, sample.listed)
         claimed = self._published(sample, precisely)
         if not precisely:
-            summits = [search.sup(index, None, _enough(claimed[name])) for index, name in enumerate(SUPS)]
+            summits = [search.sup(index, None, _enough(claimed, name)) for index, name in enumerate(SUPS)]
             if self._agree(sample, claimed, evaluated, summits):
                 return self._record(sample, claimed, evaluated, summits, self._rough)
             if any(map(self._ledger.has_failed, ON_SAMPLES)):
@@ -55,7 +55,7 @@ class SupsCheck:
             claimed = self._published(sample, True)
             summits = self._summits(search, sample, claimed, allowed)
         for name, summit in zip(SUPS, summits, strict=True):
-            if summit.value == claimed["sup"] == math.inf and claimed[name] > _ROUNDED_INFINITY:
+            if summit.value == math.inf and _may_be_unbounded(claimed, name):
                 claimed[name] = math.inf
             if not summit.is_settled and self._falls_short(summit, claimed[name], allowed):
                 raise Unverifiable("the search stopped short of the claim while it was still rising")
@@ -109,9 +109,9 @@ class SupsCheck:
         """The three sups in mpmath. A claim that is not reached sends the search to its maximiser too."""
         digits, summits = self._claims.digits if allowed < self._rough else _FEW_DIGITS, []
         for index, name in enumerate(SUPS):
-            summit = search.sup(index, digits, _enough(claimed[name]))
+            summit = search.sup(index, digits, _enough(claimed, name))
             if self._falls_short(summit, claimed[name], allowed) and not self._ledger.has_failed(name):
-                again = search.try_harder(index, self._hints(sample), digits, _enough(claimed[name]))
+                again = search.try_harder(index, self._hints(sample), digits, _enough(claimed, name))
                 summit = max(summit, again, key=lambda each: each.value)
             summits.append(summit)
         return [max(summits, key=lambda each: each.value), *summits[1:]]
@@ -189,5 +189,9 @@ class SupsCheck:
                 self._ledger.compare(FLOAT64, value, truth, tolerance, where)
 
 
-def _enough(claimed: Number) -> float:
-    return _ENDLESS_RISE if claimed == math.inf else math.inf
+def _enough(claimed: dict[str, Number], name: str) -> float:
+    return _ENDLESS_RISE if _may_be_unbounded(claimed, name) else math.inf
+
+
+def _may_be_unbounded(claimed: dict[str, Number], name: str) -> bool:
+    return math.inf in (claimed["sup"], claimed[name]) and bool(claimed[name] > _ROUNDED_INFINITY)

@@ -6,7 +6,7 @@ what `evalf` runs for a reader of the formula.
 
 import math
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import sympy as sp
@@ -57,7 +57,7 @@ class Undone:
 
     def _remembering(self, node: Any, digits: int | None) -> Function:
         build = cache(lambda: self._root(node, digits) if is_root(node) else self._total(node, digits))
-        value = lru_cache(maxsize=4)(lambda *at: build()(at))
+        value = cache(lambda *at: build()(at))
         return lambda at: value(*at)
 
     def _root(self, node: Any, digits: int | None) -> Function:

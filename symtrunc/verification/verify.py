@@ -38,7 +38,7 @@ _EFFORTS = {
     "explicit": (_Effort(24, 112, 30, 1000, 32, 4), _Effort(8, 40, 12, 1000, 0)),
     "roots": (_Effort(24, 56, 18, 2, 4), _Effort(8, 16, 6, 0, 0)),
     "totals": (_Effort(16, 40, 18, 1, 2), _Effort(8, 8, 4, 0, 0)),
-    "search": (_Effort(24, 16, 12, 0, 0), _Effort(8, 4, 4, 0, 0)),
+    "search": (_Effort(16, 8, 12, 0, 0), _Effort(8, 4, 4, 0, 0)),
 }
 
 
