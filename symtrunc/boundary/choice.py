@@ -136,8 +136,8 @@ class Choice:
     def _companions(self, statistic: Expr) -> list[list[Expr]]:
         """Return what might be held fixed in place of raw coordinates.
 
-        With every distance from a mean fixed, the sample moves as a whole, which suits a test of location. With
-        the other plain means fixed, log_lr is monotone for a test of that mean's own η.
+        With every distance from a mean fixed, the sample moves as a whole, which suits a test of location.
+        With the other plain means fixed, log_lr is monotone for a test of that mean's own η.
         """
         slacks = {slack_of(each) for each in usable(self.derivation) if isinstance(each, INEQUALITIES)}
         pairs = [each for each in slacks if len(each.free_symbols) == 2 and each.free_symbols <= {*self._raw}]

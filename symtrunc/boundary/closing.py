@@ -11,7 +11,7 @@ from symtrunc.boundary.chart import INEQUALITIES, Chart
 from symtrunc.boundary.closed import LONGEST_GAP, smooth
 from symtrunc.boundary.inversion import solutions
 from symtrunc.boundary.phrasing import upright
-from symtrunc.boundary.probes import Array, Gauge, Probes, zoom
+from symtrunc.boundary.probes import Array, Gauge, Probes, bisect, zoom
 from symtrunc.boundary.solve import Solution
 from symtrunc.derivation.algebra import is_undefined, tidy
 from symtrunc.derivation.cases import shortened
@@ -86,10 +86,12 @@ def slowest(
 ) -> float:
     """Return the greatest stopping n over the statistic, by a search; NaN if no sample has this place."""
 
-    def pace(points: Array) -> Array:
-        return np.asarray((gauge.gaps({**place, gauge.chart.statistic: points}).T / thresholds).max(axis=1))
+    def paces(points: Array) -> Array:
+        return gauge.gaps({**place, gauge.chart.statistic: points}) / np.array(thresholds)[:, None]
 
-    return _inverse_of_least(zoom(pace, gauge.line(place, 60), rounds)[1])
+    # The test is slowest where the decision changes, however narrow that dip is, or else in another dip.
+    points, _ = bisect(paces, lambda both: both[:1] > both[1:], gauge.line(place, 60), rounds)
+    return _inverse_of_least(zoom(lambda at: paces(at).max(axis=0), np.unique(points), rounds)[1])
 
 
 def slowest_over(
@@ -100,10 +102,10 @@ def slowest_over(
     def pace(values: Array) -> Array:
         values = np.floor(values) if symbol in gauge.chart.whole else values
         with np.errstate(divide="ignore"):
-            return 1 / np.array([slowest(gauge, {**place, symbol: each}, thresholds, 40) for each in values])
+            return 1 / np.array([slowest(gauge, {**place, symbol: each}, thresholds, 24) for each in values])
 
     start = np.unique([each[symbol] for each in gauge.places(12)])
-    return _inverse_of_least(zoom(pace, start, 40)[1])
+    return _inverse_of_least(zoom(pace, start, 24)[1])
 
 
 def _inverse_of_least(paces: Array) -> float:

@@ -1,10 +1,12 @@
 """Regions and paths on matplotlib's axes."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -14,12 +16,8 @@ from symtrunc.boundary.chart import Chart
 from symtrunc.boundary.labels import Labels
 from symtrunc.boundary.probes import Array
 from symtrunc.boundary.regions import Slice, outcomes, stopping_sizes
+from symtrunc.sequential.monitor import Result
 from symtrunc.sequential.precision import Precision
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from symtrunc.sequential.monitor import Result
 
 Costs = tuple[float, float]
 
@@ -41,10 +39,11 @@ class Drawing:
 
     def __init__(self, axes: Axes, chart: Chart, last_n: float, extent: tuple[float, float]) -> None:
         self.axes, self.labels, self.last_n, self.extent = axes, Labels(chart), last_n, extent
-        self.keys: dict[str, Any] = {}
+        self.keys: dict[str, Any] = {"keep sampling": Patch(facecolor="white", edgecolor="0.6")}
         self._artists: list[Any] = []
         axes.set(xlim=(0, last_n), ylim=extent, ylabel=self.labels.described(chart.statistic))
-        axes.set_xlabel(f"{self.labels.math(self.labels.notation.n)}, number of observations")
+        axes.set_xlabel(f"number of observations, {self.labels.math(self.labels.notation.n)}")
+        axes.ticklabel_format(scilimits=(-4, 4), useMathText=True)
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
         axes.yaxis.set_major_locator(
             MaxNLocator("auto", steps=[1, 2, 5, 10], integer=chart.statistic in chart.whole)
@@ -64,6 +63,8 @@ class Drawing:
                         self.axes.fill_betweenx(values, *ends, **self._paint(outcome, opacity))
                     )
             sizes = np.minimum(stopping_sizes(gaps, thresholds).min(axis=0), beyond)
+            along_the_axis = np.convolve(sizes != 0, [1, 1, 1], "same") == 0
+            sizes[along_the_axis] = np.nan
             self._artists += self.axes.plot(sizes, values, **self._pen(pair, style))
         if (impossible := np.isnan(gaps[0]))[1:-1].mean() > 0.02:
             self._artists.append(
@@ -93,9 +94,8 @@ class Drawing:
             )
 
     def caption(self, place: Mapping[Symbol, float]) -> None:
-        parts = [
-            f"{self.labels.described(symbol, words=False)} = {_number(x)}" for symbol, x in place.items()
-        ]
+        described = partial(self.labels.described, words=len(place) == 1)
+        parts = [f"{described(symbol)} = {_number(x)}" for symbol, x in place.items()]
         self.axes.set_title(",  ".join(parts), fontsize="medium")
 
     def legend(self, keys: Mapping[str, Any]) -> None:
@@ -118,8 +118,9 @@ class Drawing:
 
 
 def _number(value: float) -> str:
-    mantissa, _, power = f"{value:.{4 if abs(value) < 1e4 else 13}g}".partition("e")
+    form = ".3e" if 0 < abs(value) < 1e-3 else ".4g" if abs(value) < 1e4 else ".13g"
+    mantissa, _, power = format(value, form).partition("e")
     if not power:
         return f"${mantissa}$"
-    factor = "" if mantissa == "1" else rf"{mantissa} \times "
+    factor = "" if float(mantissa) == 1 else rf"{float(mantissa):.13g} \times "
     return f"${factor}10^{{{int(power)}}}$"

@@ -8,14 +8,17 @@ from symtrunc.errors import ArgumentError
 from symtrunc.kernel.nodes import Call, Variable
 from symtrunc.targets.contents import interface_of
 from symtrunc.targets.export import target_for
-from symtrunc.targets.interface import COSTS, Entry
+from symtrunc.targets.interface import COSTS, Entry, Interface
 
 if TYPE_CHECKING:
     from symtrunc.boundary.front import Boundary
 
 
 def export(boundary: Boundary, language: str, name: str) -> str:
-    target = target_for(language)
+    return target_for(language)(interface_with(boundary, name)).source()
+
+
+def interface_with(boundary: Boundary, name: str) -> Interface:
     if not isinstance(name, str) or not name:
         raise ArgumentError(f"The name of an export is some text, such as 'midrange', not {name!r}.")
     # The shape of the boundary was found at the constants' values, so none is left open.
@@ -24,7 +27,7 @@ def export(boundary: Boundary, language: str, name: str) -> str:
     arguments = (*(Variable(f"{each}#boundary") for each in (boundary.n, *boundary.given)), *COSTS)
     call = Call(edge_function(boundary.solution.gauge, boundary.solution.spans), arguments)
     entry = Entry("boundary", _comment(boundary), "plain", arguments, call)
-    return target(replace(interface, entries=(*interface.entries, entry))).source()
+    return replace(interface, entries=(*interface.entries, entry))
 
 
 def _comment(boundary: Boundary) -> str:
@@ -38,6 +41,6 @@ def _comment(boundary: Boundary) -> str:
     edges = ", ".join(f"e{index + 1}" for index in range(len(boundary.columns)))
     return (
         f"The edges ({edges}) at n observations and the costs c0 and c1: {'; '.join(rules)}. "
-        f"{f'Here {where}. ' * bool(where)}An infinite edge is out of reach or always passed. NaN is for arguments "
-        "that no sample with a bounded likelihood has, and for a root that was not found."
+        f"{f'Here {where}. ' * bool(where)}An infinite edge is out of reach or always passed. NaN is for "
+        "arguments that no sample with a bounded likelihood has, and for a root that was not found."
     )

@@ -4,7 +4,6 @@ from sympy import Basic, Expr, Symbol
 
 from symtrunc.boundary.chart import Chart
 from symtrunc.report.notation import Notation
-from symtrunc.report.spelling import accented
 
 
 class Labels:
@@ -14,15 +13,12 @@ class Labels:
         self.notation = notation = Notation(chart.derivation)
         self.shown: dict[Symbol, Expr] = {}
         self.formulas: dict[Symbol, Expr] = {}
-        estimates = {f"{each}_hat": each for each in chart.derivation.problem.family.parameters}
         for symbol in chart.coordinates:
             is_mean = symbol in chart.derivation.statistics.s
             self.shown[symbol] = named = notation.named(symbol if is_mean else chart.definitions[symbol])
             if not named.is_Symbol:
                 self.formulas[symbol] = named
-                letter = symbol.name.rstrip("_")
-                name = accented(notation.name(estimates[letter]), "hat") if letter in estimates else letter
-                self.shown[symbol] = notation.new(name)
+                self.shown[symbol] = notation.coordinate(symbol)
 
     def words(self, symbol: Symbol) -> str:
         """Return what a coordinate is, such as "midrange of $x$", or "" if only a formula can say."""
@@ -36,11 +32,11 @@ class Labels:
 
     def math(self, expr: Basic) -> str:
         """Return an expression for matplotlib, between dollar signs."""
-        return f"${self.notation.mathtext(expr)}$"
+        return f"${self.notation.mathtext(expr)}$".replace(r"$\frac", r"$\dfrac")
 
     def described(self, symbol: Symbol, words: bool = True) -> str:
         """Return a coordinate's symbol with its formula or its meaning, for matplotlib."""
         shown = self.math(self.shown[symbol])
         if (formula := self.formula(symbol)) is not None:
             return f"{shown} = {self.math(formula)}"
-        return ", ".join(filter(None, [shown, words and self.words(symbol)]))
+        return ", ".join(filter(None, [words and self.words(symbol), shown]))

@@ -59,7 +59,7 @@ class Limit:
         return self._in_totals(sp.And(self._possible, sp.Or(self._ruled_out, bounded)))
 
     def stopping_n(self, c: Any = None) -> Expr:
-        """Return the n, not rounded up, at which the test stops on the ray through s and m. It is oo if never."""
+        """Return the n, not rounded up, at which the test stops on the ray through s and m; oo if never."""
         costs = read_costs(c, names_in(self.derivation))
         first, second = (
             self._gap(i, lambda gap, i=i: sp.oo if gap == 0 else sp.log(1 / costs[i]) / gap)  # type: ignore[misc]

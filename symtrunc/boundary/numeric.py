@@ -43,7 +43,7 @@ def columns_of(spans: Sequence[Spans]) -> tuple[Column, ...]:
 
 @routine
 def confine(lower: float, upper: float, least: float, greatest: float) -> tuple[float, float]:
-    """An interval of a statistic with this range: (inf, -inf) if empty, and open where it passes the range."""
+    """An interval within a range: (inf, -inf) if empty, and open where it passes the range."""
     if isnan(lower) or isnan(upper) or not least <= greatest:
         return nan, nan
     if lower > upper or lower > greatest or upper < least or lower == inf or upper == -inf:
@@ -55,7 +55,7 @@ def edge_function(gauge: Gauge, spans: Sequence[Spans]) -> Function:
     chart, kernel = gauge.chart, gauge.kernel
     n, costs = chart.derivation.statistics.n, (Dummy("c0", real=True), Dummy("c1", real=True))
     checks = [sp.And(cost > 0, cost < 1) for cost in costs]
-    finite = [sp.Lt(abs(each), sp.oo, evaluate=False) for each in (n, *chart.given)]
+    finite = [abs(each) <= sp.Float(1e300) for each in (n, *chart.given)]  # SymPy takes x < oo for granted
     valid = sp.And(assumed(chart.derivation), *chart.beside, *checks, *finite, n > 0)
     calls = {}
     for hypothesis, cost in enumerate(costs):

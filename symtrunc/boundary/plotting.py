@@ -45,10 +45,10 @@ def plot(
 ) -> Any:
     """Draw the stopping regions over n and the boundary's statistic, and return the axes.
 
-    `c` is a cost, a tuple of two (for rejecting H0 and H1), or a list of those. `at` gives the given statistics'
-    values by name; with several values for one there is a panel for each, and an array of axes. `sliders` adds
-    a slider for each given statistic. With `data`, their path is drawn up to its stop, among the edges that the
-    sample's own given statistics set. `max_n` and `limits` are the ranges of the two axes.
+    `c` is a cost, a tuple of two (for rejecting H0 and H1), or a list of those. `at` gives the given
+    statistics' values by name; with several values for one there is a panel for each, and an array of axes.
+    `sliders` adds a slider for each given statistic. With `data`, their path is drawn up to its stop, among
+    the edges that the sample's own given statistics set. `max_n` and `limits` are the ranges of the axes.
     """
     shape.problem.require_values()
     costs = _costs(c)

@@ -97,7 +97,7 @@ class Gauge:
         return self.function(indicator(sp.And(*self.chart.beside)), indicator(self.chart.domain))
 
     def draw(self, random: np.random.Generator, count: int) -> Array:
-        """Return numbers around 0 and the problem's own, on the scales of 1 and of their differences."""
+        """Return numbers around 0 and the problem's own."""
         centres, scales = self._landmarks
         steps = random.choice(scales, count) * random.lognormal(-0.3, 0.9, count)
         return np.asarray(random.choice(centres, count) + steps * random.standard_normal(count))
@@ -176,6 +176,23 @@ def zoom(height: Callable[[Array], Array], points: Array, rounds: int) -> tuple[
         order = np.argsort(points := np.concatenate([points, new]))
         points, heights = points[order], np.concatenate([heights, height(new)])[order]
     return points, heights
+
+
+def changes(labels: Array) -> NDArray[np.bool_]:
+    """Say of each pair of neighbouring columns whether they differ."""
+    return np.asarray((labels[:, 1:] != labels[:, :-1]).any(axis=0))
+
+
+def bisect(
+    gaps_at: Callable[[Array], Array], label: Callable[[Array], Array], points: Array, rounds: int
+) -> tuple[Array, Array]:
+    """Add points between neighbours whose gaps have different labels. Return all, and their gaps."""
+    gaps = gaps_at(points)
+    for _ in range(rounds):
+        after = np.flatnonzero(changes(label(gaps))) + 1
+        middles = (points[after - 1] + points[after]) / 2
+        points, gaps = np.insert(points, after, middles), np.insert(gaps, after, gaps_at(middles), axis=1)
+    return points, gaps
 
 
 @dataclass(frozen=True)

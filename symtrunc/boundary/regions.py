@@ -4,15 +4,14 @@ log_lr is n times a gap, so a value of the statistic stops at n = log(1/c)/gap, 
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from sympy import Symbol
 
 from symtrunc.boundary.closing import slowest
-from symtrunc.boundary.probes import Array, Gauge, zoom
+from symtrunc.boundary.probes import Array, Gauge, bisect, changes, zoom
 
 Thresholds = tuple[float, float]
 
@@ -56,8 +55,8 @@ class Slice:
         lower, upper = self.gauge.ends(self.place)
         start = zoom(lambda at: self.gaps(at).max(axis=0), self.gauge.line(self.place, 60), 8)[0]
         start = np.unique([*start, *(end for end in (lower, upper) if math.isfinite(end))])
-        values, gaps = self._refined(start, label, 12)
-        marks = values[:-1][_changes(label(gaps)) & ~np.isnan(gaps[0, :-1] + gaps[0, 1:])]
+        values, gaps = bisect(self.gaps, label, start, 12)
+        marks = values[:-1][changes(label(gaps)) & ~np.isnan(gaps[0, :-1] + gaps[0, 1:])]
         low, high = (marks.min(), marks.max()) if marks.size else np.quantile(start, [0.25, 0.75])
         margin = 0.3 * (
             high - low if high - low > 1e-3 * np.median(np.diff(start)) else min(abs(high), 1e3) or 1
@@ -65,27 +64,13 @@ class Slice:
         return max(low - margin, lower), min(high + margin, upper)
 
     def profile(self, extent: tuple[float, float]) -> tuple[Array, Array]:
-        """Return values of the statistic and the gaps at them, close together wherever the decision changes."""
-        return self._refined(
-            np.linspace(*extent, _POINTS),
+        """Return values of the statistic, close together where the decision changes, and their gaps."""
+        return bisect(
+            self.gaps,
             lambda gaps: np.vstack([np.isinf(gaps), np.isnan(gaps), gaps[0] > gaps[1]]),
+            np.linspace(*extent, _POINTS),
             10,
         )
-
-    def _refined(self, values: Array, label: Callable[[Array], Array], rounds: int) -> tuple[Array, Array]:
-        gaps = self.gaps(values)
-        for _ in range(rounds):
-            after = np.flatnonzero(_changes(label(gaps))) + 1
-            middles = (values[after - 1] + values[after]) / 2
-            values, gaps = (
-                np.insert(values, after, middles),
-                np.insert(gaps, after, self.gaps(middles), axis=1),
-            )
-        return values, gaps
-
-
-def _changes(labels: Array) -> NDArray[np.bool_]:
-    return np.asarray((labels[:, 1:] != labels[:, :-1]).any(axis=0))
 
 
 def stopping_sizes(gaps: Array, thresholds: Thresholds) -> Array:
@@ -95,7 +80,7 @@ def stopping_sizes(gaps: Array, thresholds: Thresholds) -> Array:
 
 
 def outcomes(gaps: Array, thresholds: Thresholds) -> dict[str, tuple[Array, Array]]:
-    """Return, for each decision, the first and the last n at which the rule gives it; NaN if there is none."""
+    """Return, for each decision, the first and the last n at which the rule gives it, or NaN."""
     sizes, neither = stopping_sizes(gaps, thresholds), np.isinf(gaps).all(axis=0)
     found = {"neither": (np.where(neither, 0.0, np.nan), np.full(len(neither), np.inf))}
     for rejected, accepted in ((0, 1), (1, 0)):
@@ -107,13 +92,16 @@ def outcomes(gaps: Array, thresholds: Thresholds) -> dict[str, tuple[Array, Arra
 
 
 def typical_place(gauge: Gauge, fixed: Mapping[Symbol, float], thresholds: Thresholds) -> dict[Symbol, float]:
-    """Return round values for the given statistics not in `fixed`, at which the test is of middling length."""
+    """Return round values for the given statistics not in `fixed`, with a test of middling length."""
     free = [symbol for symbol in gauge.chart.given if symbol not in fixed]
     if not free:
         return dict(fixed)
-    places = [{**fixed, **{symbol: _rounded(each[symbol]) for symbol in free}} for each in gauge.places(16)]
-    scored = [(_balance(Slice(gauge, place), thresholds), place) for place in places if gauge.holds(place)]
-    return min(scored, key=lambda pair: pair[0])[1] if scored else places[0]
+    drawn = [{**fixed, **{symbol: _rounded(each[symbol]) for symbol in free}} for each in gauge.places(24)]
+    places = [place for place in drawn if gauge.holds(place)] or drawn[:1]
+    # The more extreme half is left out: it is apt to lie at the edge of the domain.
+    ranks = np.array([[place[symbol] for symbol in free] for place in places]).argsort(axis=0).argsort(axis=0)
+    central = np.argsort(abs(ranks - ranks.mean()).max(axis=1))[: len(places) // 2 + 1]
+    return min((places[i] for i in central), key=lambda place: _balance(Slice(gauge, place), thresholds))
 
 
 def _rounded(value: float) -> float:
@@ -121,7 +109,7 @@ def _rounded(value: float) -> float:
 
 
 def _balance(view: Slice, thresholds: Thresholds) -> tuple[int, float]:
-    """Score a place: first by the decisions that it lacks, then by how far its test is from 60 observations."""
+    """Score a place by the decisions that it lacks, then by how far its test is from 60 observations."""
     gaps = view.gaps(view.gauge.line(view.place))
     sizes = stopping_sizes(gaps, thresholds)
     longest = float(np.fmax.reduce(sizes.min(axis=0), initial=0))

@@ -50,7 +50,7 @@ class Table:
             *self._cells(digits, str, "never", "always"),
         ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+        return "\n".join("  ".join(map(str.rjust, row, widths, strict=True)) for row in rows)
 
     def latex(self, digits: int = 4) -> str:
         """Return a tabular that needs no package. A dash is an edge that cannot be reached."""
@@ -94,7 +94,8 @@ class Table:
 
         sides = [column.side for column in self.boundary.columns]
         return [
-            [number(f"{n:.15g}"), *map(cell, row, sides)] for n, row in zip(self.n, self.edges, strict=True)
+            [number(f"{n:.15g}"), *map(cell, row, sides, strict=True)]
+            for n, row in zip(self.n, self.edges, strict=True)
         ]
 
 

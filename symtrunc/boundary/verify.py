@@ -1,7 +1,7 @@
 """The boundary against the reference, which knows nothing of the derivation.
 
-The reference gives a sample's log_lr. At the cost that has this for its threshold the sample is on the boundary,
-so it must be past an edge at a cost just above, and short of it at one just below.
+The reference gives a sample's log_lr. At the cost that has this for its threshold the sample is on the
+boundary, so it must be past an edge at a cost just above, and short of it at one just below.
 """
 
 import math
