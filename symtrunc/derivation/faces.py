@@ -79,7 +79,11 @@ def _with_multiplier(task: Task, constraint: Constraint, unknown: Symbol, found:
     if is_undefined(multiplier):
         return replace(found, multipliers=None)
     found = replace(found, multipliers={**found.multipliers, constraint.source: multiplier})
-    if constraint.kind == "equality" or multiplier.has(OverRange, sp.Derivative, sp.Subs, sp.polygamma):
+    if (
+        constraint.kind == "equality"
+        or pull.has(sp.polygamma)
+        or multiplier.has(OverRange, sp.Derivative, sp.Subs)
+    ):
         return found
     multiplier = tidy(multiplier, task.known.given(*found.relations))
     return found if is_undefined(multiplier) else replace(found, conditions=(*found.conditions, multiplier))
@@ -146,7 +150,7 @@ def _far_value(expr: Expr, unknown: Symbol, side: int, facts: Facts) -> Expr | N
 def _has_no_limit(task: Task, unknown: Symbol, end: Expr, kinds: tuple[str, ...]) -> bool:
     """Whether the objective goes to ±oo at that end, at parameters that allow the data.
 
-    Then the sup is not there: ℓ is bounded above for every s inside the convex hull, known to the prover or not.
+    Then the sup is not there, since ℓ is bounded above for every s inside the convex hull.
     """
     if kinds == ("edge",) and any(cut.has(unknown) for cut in task.cuts):
         return False
@@ -154,16 +158,26 @@ def _has_no_limit(task: Task, unknown: Symbol, end: Expr, kinds: tuple[str, ...]
         return False
     slope = task.objective.diff(unknown)
     factors = [(factor, power) for factor, power in factorise(slope)[1] if factor.has(unknown)]
-    if slope == 0 or any(each.has(unknown) and each != unknown for f, _ in factors for each in generators(f)):
+    carriers = {each for factor, _ in factors for each in generators(factor) if each.has(unknown)} or {
+        unknown
+    }
+    if slope == 0 or len(carriers) > 1:
         return False
-    if end.is_infinite:
-        return sum(power * (len(coefficients(factor, unknown)) - 1) for factor, power in factors) >= -1
-    return any(power < 0 and is_zero(factor.xreplace({unknown: end})) for factor, power in factors)
+    (carrier,) = carriers
+    degree = sum(power * (len(coefficients(factor, carrier)) - 1) for factor, power in factors)
+    if carrier == unknown and end.is_infinite:
+        return degree >= -1
+    if carrier == unknown:
+        return any(power < 0 and is_zero(factor.xreplace({unknown: end})) for factor, power in factors)
+    rate = carrier.args[0].diff(unknown)
+    if not (isinstance(carrier, sp.exp) and end.is_infinite and rate.is_Rational):
+        return False
+    return degree >= 0 if rate * end > 0 else dict(factors).get(carrier, 0) <= 0
 
 
 def may_escape(task: Task, unknown: Symbol, slope: Expr, side: int, kinds: tuple[str, ...]) -> bool:
     """Whether the objective may still rise as the unknown goes to side · oo, within those constraints."""
-    if _has_no_limit(task, unknown, sp.oo, kinds):
+    if _has_no_limit(task, unknown, side * sp.oo, kinds):
         return False
     facts = task.domain if kinds == ("edge",) else task.facts
     needs = []

@@ -72,14 +72,21 @@ def _solved(task: Task, region: Sequence[sp.Basic], start: Sequence[Expr], conca
         for unknown in task.unknowns
     }
     relations = [relation.xreplace(bound) for relation in region]
-    problem = Optimisation(task.objective.xreplace(bound), bound.values(), relations, start, concave)
+    # Outside the problem, a term such as s·log(s) gets its guard against an empty cell.
+    terms = (weight * term for term, weight in terms_of(task.objective).items() if not weight.is_number)
+    outside = sp.Add(*(each for each in terms if each.has(sp.log) and not each.has(*task.unknowns)))
+    problem = Optimisation(
+        (task.objective - outside).xreplace(bound), bound.values(), relations, start, concave
+    )
     point: dict[Symbol, Expr] = {unknown: Root(problem, k) for k, unknown in enumerate(task.unknowns)}
     text = "ℓ is concave in {0}, and greatest at {1}" if concave else "a search over {0} gives {1}"
     unknowns, roots = (
         sp.Tuple(*part) if len(point) > 1 else next(iter(part)) for part in (point, point.values())
     )
     fixed = tuple(each.slack for each in task.constraints if not each.slack.has(*task.unknowns))
-    return Candidate(point, Peak(problem), fixed, multipliers=None, steps=(Step(text, (unknowns, roots)),))
+    return Candidate(
+        point, Peak(problem) + outside, fixed, multipliers=None, steps=(Step(text, (unknowns, roots)),)
+    )
 
 
 def _concave_peak(task: Task, slacks: dict[Constraint, Expr]) -> Candidate:

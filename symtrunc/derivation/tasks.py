@@ -79,8 +79,8 @@ class Task:
     """Maximise `objective` over `unknowns`; `natural` and `cuts` are η and θ in those unknowns.
 
     `known` holds facts about the statistics and constants alone. `profiled` says that some unknown was put at
-    a stationary point, and `concave` that the objective is proved concave in all of them. `rescaled` says that
-    two scales gave way to their ratio, and `searching` that no closed form is in reach.
+    a stationary point, and `concave` that the objective is proved concave in all of them. `rescaled` says
+    that two scales gave way to their ratio, and `searching` that no closed form is in reach.
     """
 
     objective: Expr
@@ -143,7 +143,8 @@ class Task:
         )
         if task.facts.refutes():
             return None
-        objective = tidy(self.objective.xreplace(values), task.domain)
+        unrounded = {rounding(each): each for each in self.whole for rounding in (sp.floor, sp.ceiling)}
+        objective = tidy(self.objective.xreplace(values).xreplace(unrounded), task.domain)
         if is_undefined(objective):
             raise Declined
         return replace(task, objective=objective)
