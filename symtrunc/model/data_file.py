@@ -18,7 +18,7 @@ from symtrunc.model.data_numbers import read_number, shown_mark
 BLOCK_BYTES = 2**17
 MAX_LINE_LENGTH = 2**20
 MAX_LINES_ABOVE_DATA = 200
-SUMMARY_LABELS = ("total", "subtotal", "grand total", "sum", "average")
+SUMMARY_LABELS = ("total", "subtotal", "grand total", "sum", "average", "mean", "median")
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,8 @@ class Inputs:
             value = re.findall(r"[^\s,]+", value)
         elif isinstance(value, (set, frozenset)):
             value = sorted(value, key=str)
-        items = value if isinstance(value, Iterable | sp.MatrixBase) else [value]
+        is_list = isinstance(value, Iterable | sp.MatrixBase) and not isinstance(value, Mapping)
+        items: Any = value if is_list else [value]
         found = [self.symbol(item, where) for item in items]
         for symbol in found:
             if found.count(symbol) > 1:

@@ -55,7 +55,9 @@ _HINTS = {
     "√": "write sqrt(x)",
     "{": "use round brackets",
     "[": "use round brackets, and write a range as a <= x <= b",
-    "\\": "write formulas as in Python, not in LaTeX",
+    **dict.fromkeys(
+        "\\\b\x1b", "write formulas as in Python, not in LaTeX"
+    ),  # TOML's reading of \beta and \exp
 }
 _CASES = "write cases as: a if x < 1 else b"
 _MISUSED = {
@@ -257,5 +259,6 @@ class _Reader:
 
     def _error(self, place: int, reason: str, hint: str = "") -> DeclarationError:
         start = max(place - 60, 0)
-        excerpt = f"    {self.text[start : place + 40]}\n    {' ' * (place - start)}^"
+        shown = "".join(c if c.isprintable() else "?" for c in self.text[start : place + 40])
+        excerpt = f"    {shown}\n    {' ' * (place - start)}^"
         return DeclarationError(f"{self.where}, at character {place + 1}: {reason}.{hint}\n{excerpt}")

@@ -54,7 +54,8 @@ class Problem(Declaration):
             raise DeclarationError(f"A Problem needs a Family first, not {family!r}.")
         if not isinstance(title, str):
             raise DeclarationError(f"title must be text, not {title!r}.")
-        if not isinstance(notation := notation or {}, Mapping) or {*map(type, notation.values())} - {str}:
+        notation = {} if notation is None else notation
+        if not isinstance(notation, Mapping) or {*map(type, notation.values())} - {str}:
             raise DeclarationError('notation must map names to text, such as lam = "lambda".')
         if H0 is None or H1 is None:
             raise DeclarationError(

@@ -48,10 +48,11 @@ def loads(text: str) -> Problem:
     document = _known_keys(_toml(text), _TOP, "the top of the file")
     family, test = (_known_keys(_table(document, name), _KEYS[name], f"[{name}]") for name in _KEYS)
     constants = _table(document, "constants") if "constants" in document else {}
-    values: dict[Symbol, Expr] = {}
     symbols = Inputs().symbols(list(constants), "[constants]")
-    for symbol, value in zip(symbols, constants.values(), strict=True):
-        values[symbol] = _expression(value, _scope(values), f"The constant {symbol}")
+    values = {
+        symbol: _expression(value, _scope(symbols), f"The constant {symbol}")
+        for symbol, value in zip(symbols, constants.values(), strict=True)
+    }
     if "name" in family:
         family = {**_from_catalogue(family["name"], values, family), **family}
     for table, name, key in ((family, "family", "observation"), (test, "test", "H0"), (test, "test", "H1")):

@@ -3,6 +3,7 @@ import sympy as sp
 
 from symtrunc import load
 from symtrunc.errors import DeclarationError, NotInClassError
+from symtrunc.model.parser import FUNCTIONS, KEYWORDS, NUMBERS
 from symtrunc.model.problem_file import loads
 from tests.reference import SOLVABLE, problem_of
 
@@ -60,6 +61,7 @@ def test_refusals_name_the_factor(name, said):
         ('["lam"]', '"lam"'),
         (">=", "≥"),
         ("r1 = 0.2", 'r1 = "2*r0"'),
+        ("r0 = 0.1", 'r0 = "r1/2"'),
         ('"0 < r0 < r1"', '["0 < r0", "r0 < r1"]'),
     ],
 )
@@ -121,6 +123,8 @@ def test_any_name_can_be_a_parameter(name):
         ("r1 = 0.2", "r1 = 2027-01-01", "must be a number"),
         ("r1 = 0.2", "r1 = nan", "no real value"),
         ("r1 = 0.2", "r1 = 0.2\nlam = 1", "lam is both"),
+        ('["lam"]', '{ lam = "positive" }', "symbols or their names"),
+        ("exp(", "\\exp(", r"not in LaTeX.\n    lam\*\?xp"),
         ('"x"', "3", "symbols or their names"),
     ],
 )
@@ -159,6 +163,15 @@ y_max = 3
 t0 = 0.1
 t1 = "20*t0"
 """
+
+
+def test_no_word_of_stored_files_is_dropped_or_newly_reserved():
+    functions = """Abs Heaviside Max Min abs acos acosh asin asinh atan atanh besseli besselk beta binomial
+    ceil ceiling cos cosh erf erfc erfi exp factorial floor gamma ln log log10 log2 loggamma lowergamma max
+    min pow sign sin sinh sqrt tan tanh uppergamma zeta"""
+    assert set(functions.split()) <= FUNCTIONS.keys()
+    assert {"pi", "π", "E", "oo", "inf", "∞"} <= NUMBERS.keys()
+    assert set(KEYWORDS) == {"and", "or", "not", "if", "else"}
 
 
 def test_a_stored_file_keeps_its_meaning():
