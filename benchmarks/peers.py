@@ -30,7 +30,12 @@ def loop({names}):
     scope = {"np": np, "point": point}
     exec(source, scope)
     loop = numba.njit(scope["loop"], error_model="numpy")
-    return lambda columns: lambda: loop(*columns)
+
+    def stage(columns):
+        function = loop if np.ndim(columns[0]) else point
+        return lambda: function(*columns)
+
+    return stage
 
 
 def with_jax(symbols, formula):

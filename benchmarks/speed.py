@@ -62,6 +62,11 @@ def call_of(rule, columns, threads=1):
     return lambda: rule.log_lr(n, s, m, threads=threads)
 
 
+def in_turn(calls):
+    for call in calls:
+        call()
+
+
 def first_call(call):
     start = time.process_time()
     call()
@@ -69,9 +74,11 @@ def first_call(call):
 
 
 def closed_forms(benchmarks):
-    arrays, single = {size: [] for size in SIZES}, []
+    arrays, single, waits = {size: [] for size in SIZES}, [], []
     for benchmark in benchmarks:
         rule, points = benchmark.rule(), benchmark.points(np.random.default_rng(0), max(SIZES))
+        some = np.column_stack(points)[:100].tolist()
+        first_point = first_call(call_of(rule, some[0]))
         compiling = first_call(call_of(rule, [column[:10_000] for column in points]))
         stages = {name: make(*benchmark.formula(len(points))) for name, make in peers.COMPILERS.items()}
         for size, rows in arrays.items():
@@ -83,21 +90,21 @@ def closed_forms(benchmarks):
                 agree(calls["symtrunc"](), call(), f"{name} on {benchmark.name}")
             ours, *others = (best(call, 5) / size * 1e9 for call in calls.values())
             rows.append([benchmark.name, ours, *others, min(others) / ours])
-        some = np.column_stack(points)[:100].tolist()
-        ours, theirs = (
-            best(lambda calls=calls: [call() for call in calls]) / len(some) * 1e6
-            for calls in ([call_of(rule, point) for point in some], list(map(stages["NumPy"], some)))
-        )
-        single.append([benchmark.name, ours, theirs, theirs / ours, compiling])
+        one_by_one = [[call_of(rule, point) for point in some]]
+        one_by_one += [list(map(stage, some)) for stage in stages.values()]
+        ours, *others = (best(partial(in_turn, calls), 5) / len(some) * 1e6 for calls in one_by_one)
+        single.append([benchmark.name, ours, *others, others[0] / ours])
+        waits.append([benchmark.name, first_point, compiling])
     for size, rows in arrays.items():
-        mean = [
-            "geometric mean",
-            *[""] * (len(rows[0]) - 2),
-            statistics.geometric_mean(row[-1] for row in rows),
-        ]
-        header = ["Problem", "symtrunc", *peers.COMPILERS, "Fastest peer / symtrunc"]
-        table(f"Closed forms at {size:,} points, ns a point", header, [*rows, mean])
-    table("One point, µs", ["Problem", "symtrunc", "NumPy", "Ratio", "Lowering and compiling, s"], single)
+        ratios(f"Closed forms at {size:,} points, ns a point", "Fastest peer", rows)
+    ratios("Closed forms at one point, µs", "NumPy", single)
+    table("First calls, s", ["Problem", "One point", "Then an array"], waits)
+
+
+def ratios(title, rival, rows):
+    header = ["Problem", "symtrunc", *peers.COMPILERS, f"{rival} / symtrunc"]
+    mean = statistics.geometric_mean(row[-1] for row in rows)
+    table(title, header, [*rows, ["geometric mean", *[""] * (len(header) - 2), mean]])
 
 
 def roots():
@@ -120,7 +127,7 @@ def roots():
         compiling = first_call(call_of(rule, [column[:10_000] for column in points]))
         agree(call_of(rule, some)(), peer(*some), f"SciPy on {name}")
         ours = best(call_of(rule, points), 3) / count * 1e9
-        theirs = best(lambda peer=peer, some=some: peer(*some), 3) / compared * 1e9
+        theirs = best(partial(peer, *some), 3) / compared * 1e9
         rows.append([name, ours, theirs, theirs / ours, compiling])
     table("Roots, ns a point", ["Problem", "symtrunc", "SciPy", "Ratio", "Lowering and compiling, s"], rows)
 
@@ -196,20 +203,10 @@ def command_line():
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder) / "data.csv"
         np.savetxt(data, np.random.default_rng(0).uniform(-1, 1, 100), header="x", comments="")
-        ours = [
-            Path(sys.executable).with_name("symtrunc"),
-            "run",
-            CASES / "uniform-midrange.toml",
-            data,
-            "--c",
-            "1e-3",
-        ]
+        program, problem = Path(sys.executable).with_name("symtrunc"), CASES / "uniform-midrange.toml"
+        ours = [program, "run", problem, data, "--c", "1e-3"]
         times = [
-            best(
-                lambda command=command: subprocess.run(command, check=True, capture_output=True),
-                5,
-                time.perf_counter,
-            )
+            best(partial(subprocess.run, command, check=True, capture_output=True), 5, time.perf_counter)
             for command in (ours, [sys.executable, "-c", "import sympy"])
         ]
     table("Command line, wall s", ["symtrunc run", "import sympy", "Ratio"], [[*times, times[0] / times[1]]])
