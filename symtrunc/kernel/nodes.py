@@ -185,7 +185,8 @@ class Function:
     """A pure function, every path of which ends in a `Return`. Equal functions are printed once.
 
     In mpmath, `native` replaces the body: the name of a function of the context ("loggamma"), or a picklable
-    `native(context, *arguments)`. A complex result or a pole gives NaN.
+    `native(context, *arguments)`. A complex result or a pole gives NaN. A `rare` function is a fallback
+    that few inputs reach, so its machine code is not made until one does.
     """
 
     name: str
@@ -195,6 +196,7 @@ class Function:
     comment: str = ""
     native: str | Callable[..., Any] | None = None
     opaque: Opaque | None = None
+    rare: bool = False
 
     def __hash__(self) -> int:
         # A hash of the body would walk every callee.

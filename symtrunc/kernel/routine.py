@@ -66,7 +66,9 @@ def _specialise(source: Source, /, **fixed: Any) -> nodes.Function:
 @overload
 def routine[**P, R](source: Callable[P, R], /) -> Routine[P, R]: ...
 @overload
-def routine[**P, R](*, native: str | Callable[..., Any]) -> Callable[[Callable[P, R]], Routine[P, R]]: ...
-def routine(source: Any = None, /, *, native: Any = None) -> Any:
-    """Mark a module-level function as a routine. `@routine(native="erfc")` sets `Function.native`."""
-    return Routine(source) if source else lambda source: Routine(source, native)
+def routine[**P, R](
+    *, native: str | Callable[..., Any] | None = None, rare: bool = False
+) -> Callable[[Callable[P, R]], Routine[P, R]]: ...
+def routine(source: Any = None, /, *, native: Any = None, rare: bool = False) -> Any:
+    """Mark a module-level function as a routine. The options set the fields of its `Function`."""
+    return Routine(source) if source else lambda source: Routine(source, native, rare)

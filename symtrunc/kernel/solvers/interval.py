@@ -136,3 +136,11 @@ def climb(
         move, older_move = abs(trial - x), move
         x = trial
     return nan, nan
+
+
+@routine(rare=True)
+def climb_instead(
+    lower: float, upper: float, start: float, enough: float, *given: float, evaluate: Evaluate
+) -> tuple[float, float]:
+    """Climb, where a quicker method has failed."""
+    return climb(lower, upper, start, enough, *given, evaluate=evaluate)

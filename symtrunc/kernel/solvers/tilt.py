@@ -9,7 +9,7 @@ from sympy import Expr, Symbol
 from symtrunc.derivation.integrals import LogIntegral
 from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.routine import Pack, routine
-from symtrunc.kernel.solvers.interval import Evaluate, climb, negligible
+from symtrunc.kernel.solvers.interval import Evaluate, climb_instead, negligible
 from symtrunc.kernel.totals.forms import degree
 from symtrunc.kernel.totals.gauss import gauss_legendre
 
@@ -146,5 +146,5 @@ def climb_from_guess(
     value += gain / 2
     # The bend of this objective changes slowly, so a negligible gain proves that the maximum is near.
     if not (gain <= negligible(value) and bend > 0 and lower <= upper):
-        x, value = climb(lower, upper, x if gain < 1 else start, 0.0, *given, evaluate=evaluate)
+        x, value = climb_instead(lower, upper, x if gain < 1 else start, 0.0, *given, evaluate=evaluate)
     return x, value

@@ -176,7 +176,7 @@ def _ray(
                 break
 
     if smooth and blank:
-        there = [*at_log(origin, direction, seed, *given, integrand=integrand)][0]
+        there = at_log(origin, direction, seed, *given, integrand=integrand)[0]
         return (*merge(summary, [there, *[nan for _ in summary[1:]]]),)
     total = list(summary)
     for i in range(count):

@@ -77,15 +77,11 @@ def march(
     beyond = -inf
     if length < inf:
         end = side * (length - 1 if whole else length)
-        beyond = [*sample(origin, direction, start, distance, end, *given, integrand=integrand, whole=whole)][
-            0
-        ]
+        beyond = sample(origin, direction, start, distance, end, *given, integrand=integrand, whole=whole)[0]
     if not whole and abs(top) * EPSILON > 1 / 64:
         # Rounding hides the shape of the peak, but so high a one is the log total to its last digits.
         end = side * min(step, length)
-        beyond = [*sample(origin, direction, start, distance, end, *given, integrand=integrand, whole=whole)][
-            0
-        ]
+        beyond = sample(origin, direction, start, distance, end, *given, integrand=integrand, whole=whole)[0]
         if top > 0 and not beyond < inf:
             return 0.0, inf, *[nan for _ in floors[1:]]
         return 0.0, top, *here[1:], *[nan for _ in floors[len(here) :]]

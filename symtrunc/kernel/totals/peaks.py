@@ -13,7 +13,7 @@ _RUNGS = 20000
 @routine
 def height_at(origin: float, direction: float, u: float, *given: float, integrand: Integrand) -> float:
     """The exponent in u, and -inf where it is not a number or overflows."""
-    height: float = [*at_log(origin, direction, u, *given, integrand=integrand)][0]
+    height: float = at_log(origin, direction, u, *given, integrand=integrand)[0]
     return height if height < inf else -inf
 
 

@@ -1,7 +1,7 @@
 """The ways to a total and its moments, one for each form of the exponent."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isnan
 from typing import TYPE_CHECKING, Any
 
@@ -115,10 +115,8 @@ def _general(total: LogTotal, features: Sequence[Expr], order: int, lowering: Lo
     function, arguments = _sure_way(total, features, order, prepared, integrand, lowering.any_precision)
     if not lowering.any_precision and (quick := _first_try(total, features, order, prepared, integrand)):
         sizes = {"tried": len(quick[1]), "arguments": len(arguments)}
-        function, arguments = (
-            _either.function(first_try=quick[0], general=function, **sizes),
-            quick[1] + arguments,
-        )
+        function = _either.function(first_try=quick[0], general=replace(function, rare=True), **sizes)
+        arguments = quick[1] + arguments
     summary = _results(function, *arguments)
     return Evaluated(sp.Add(*fixed), lambda point: total.exponent.subs(x, point), summary)
 

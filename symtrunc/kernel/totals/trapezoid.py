@@ -1,4 +1,4 @@
-"""A first try at a smooth integral with one broad peak: the trapezoid rule, which gives NaN unless it is sure.
+"""A first try at a smooth integral with one broad peak: the trapezoid rule, which gives NaN unless sure.
 
 A coordinate v maps the whole line onto the range, with the log of the distance from each finite end.
 The nodes are equally spaced in t, where v is linear in t about the peak and exponential far from it.
@@ -13,8 +13,8 @@ from symtrunc.kernel.totals.panel import Integrand, at_log
 from symtrunc.kernel.totals.peaks import HORIZON, climb
 from symtrunc.kernel.totals.summary import monomials, summarise
 
-# How soon the nodes spread out, on the left and on the right, for 0, 1 and 2 finite ends. Towards a finite end
-# the integrand falls like exp(-|v|), and towards an infinite one it may fall off a cliff.
+# How soon the nodes spread out, on the left and on the right, for 0, 1 and 2 finite ends. Towards a finite
+# end the integrand falls like exp(-|v|), and towards an infinite one it may fall off a cliff.
 _SPREADS = (1 / 64, 1 / 64, 1 / 2, 1 / 64, 1 / 4, 1 / 4)
 _STEP, _WIDEST = 1 / 16, 0.5
 _NODES = 400  # on each side, at most
@@ -43,7 +43,7 @@ def _at(lower: float, upper: float, v: float, *given: float, integrand: Integran
 @routine
 def _height(lower: float, upper: float, v: float, *given: float, at: Any) -> float:
     """The exponent in v."""
-    height: float = [*at(lower, upper, v, *given)][0]
+    height: float = at(lower, upper, v, *given)[0]
     return height
 
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager, nullcontext
 from symtrunc.kernel import nodes, stable, wide
 from symtrunc.kernel.nodes import Array, Block, Element, Expression, Function, Operation, Table, Variable
 from symtrunc.kernel.work import Work
-from symtrunc.targets.native import ir
+from symtrunc.targets.native import deferred, ir
 from symtrunc.targets.native.elementary import Elementary
 from symtrunc.targets.native.ir import BOOL, INT, LANES, NONE, REAL, Cell, Register, Writer
 from symtrunc.targets.printer import nearest_float
@@ -30,10 +30,14 @@ _ALWAYS_INLINED = 300  # so that constant arguments fold, and unused results cos
 class Program(ir.Module):
     """A module with the vector form of each Function that is called."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, defers: bool = True) -> None:
         super().__init__()
         self.work = Work()
         self._names: dict[Function | Table, str] = {}
+        self._deferred: list[str] | None = [] if defers else None
+
+    def source(self) -> str:
+        return deferred.joined(super().source(), self._deferred or [])
 
     def call(
         self, writer: Writer, function: Function, arguments: Sequence[Register], active: Register
@@ -42,7 +46,14 @@ class Program(ir.Module):
         returned = "{" + ", ".join(kinds) + "}"
         if function not in self._names:
             name = self._names[function] = f"f{len(self._names)}"
-            _Body(self, function).define(name, returned)
+            if function.rare and self._deferred is not None:
+                apart = Program(defers=False)
+                _Body(apart, function).define("entry", returned, "external")
+                types = [BOOL, *(_TYPES[parameter.type] for parameter in function.parameters)]
+                self.definitions[name] = deferred.stand_in(name, types, kinds, len(self._deferred))
+                self._deferred.append(apart.source())
+            else:
+                _Body(self, function).define(name, returned)
         passed = ", ".join(map(str, [active, *arguments]))
         results = writer.let(returned, f"call fastcc {returned} @{self._names[function]}({passed})")
         return [writer.let(kind, f"extractvalue {results}, {k}") for k, kind in enumerate(kinds)]
@@ -74,7 +85,7 @@ class _Body:
         self.continued: list[Cell] = []  # for each open loop, the lanes that wait for its next round
         self.uniform: set[Variable] = set()  # counters that are the same in every lane
 
-    def define(self, name: str, returned: str) -> None:
+    def define(self, name: str, returned: str, linkage: str = "internal") -> None:
         w = self.writer
         if self.function == wide.exact_product.function():
             product = w.binary("fmul", *self.parameters)
@@ -90,7 +101,7 @@ class _Body:
         if self.function == stable.log_ratio.function():  # only extreme operands get this far
             inline = "cold noinline"
         parameters = ", ".join([f"{BOOL} %active", *map(str, self.parameters)])
-        w.define(name, f"internal fastcc {returned} @{name}({parameters}) {inline}")
+        w.define(name, f"{linkage} fastcc {returned} @{name}({parameters}) {inline}")
 
     @contextmanager
     def skippable(self, work: Sequence[nodes.Node]) -> Iterator[None]:
