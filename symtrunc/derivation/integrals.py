@@ -6,7 +6,7 @@ import sympy as sp
 from mpmath.libmp import prec_to_dps
 from sympy import Expr, Symbol
 
-from symtrunc.derivation.quadrature import Quadrature
+from symtrunc.derivation.quadrature import Quadrature, quadrature_of
 
 
 class OverRange(Expr):  # type: ignore[misc]
@@ -30,10 +30,7 @@ class OverRange(Expr):  # type: ignore[misc]
     def _eval_evalf(self, prec: int) -> Expr | None:
         if self.free_symbols:
             return None
-        total = self.total
-        quadrature = Quadrature(
-            total.exponent, total.variable, total.lower, total.upper, isinstance(total, LogSum), prec
-        )
+        quadrature = quadrature_of(*self.total.args, isinstance(self.total, LogSum), prec)
         return self._value(quadrature).evalf(prec_to_dps(prec) + 1)
 
 
@@ -49,6 +46,12 @@ class LogTotal(OverRange):
     def free_symbols(self) -> set[Symbol]:
         inside: set[Symbol] = self.exponent.free_symbols - {self.variable}
         return inside.union(self.lower.free_symbols, self.upper.free_symbols)
+
+    def written_out(self) -> Expr:
+        """Return the formula if the integrand is constant, and else the node. The range must not be empty."""
+        if self.variable in self.exponent.free_symbols:
+            return self
+        return self.exponent + sp.log(self.upper - self.lower + int(isinstance(self, LogSum)))
 
     def outflow(self, symbol: Symbol) -> list[tuple[Expr, Expr]]:
         """Return each limit that moves with `symbol`, and the rate at which it adds to the log total."""

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -15,18 +15,31 @@ from symtrunc.errors import ConvergenceError
 Real = Any  # a number of the thread's own context
 Term = Callable[[Real], Real]
 
-_TERMS = 1000  # summed one by one on each side of a peak, before Euler-Maclaurin takes over
 _RUNGS = 12  # cuts on each side of a peak, each 8 times as far from it as the last
+_FARTHEST = 10**6  # the log of the distance to which a slow tail is followed
 _OCTAVES = (*range(-340, -40, 10), *range(-40, 40), *range(40, 341, 10))
 
 
 class _PerThread(threading.local):
-    @cached_property
-    def mp(self) -> Any:
-        return mpmath.mp.clone()
+    """A context changes its precision as it works, so threads share neither it nor what was built on it."""
+
+    def __init__(self) -> None:
+        self.context = lru_cache(maxsize=8)(_context)
+        self.quadrature = lru_cache(maxsize=32)(Quadrature)
 
 
-_own = _PerThread()
+def _context(bits: int) -> tuple[Any, dict[str, Any]]:
+    """Return a context of this precision, and its functions by the names that `lambdify` prints."""
+    mp = mpmath.mp.clone()
+    mp.prec = bits
+    return mp, {name: getattr(mp, name) for name in vars(mpmath) if name[0] != "_" and hasattr(mp, name)}
+
+
+def quadrature_of(
+    exponent: Expr, variable: Symbol, lower: Expr, upper: Expr, whole: bool, bits: int
+) -> Quadrature:
+    """Return a quadrature to at least so many bits. The moments of one total share it."""
+    return _own.quadrature(exponent, variable, lower, upper, whole, bits + -bits % 24)
 
 
 class Quadrature:
@@ -36,8 +49,9 @@ class Quadrature:
         self, exponent: Expr, variable: Symbol, lower: Expr, upper: Expr, whole: bool, bits: int
     ) -> None:
         self._exponent, self._variable, self._whole, self._bits = exponent, variable, whole, bits
-        mp = self._mp = _own.mp
-        mp.prec = self._working = 2 * bits + 40
+        self._working = 2 * bits + 40
+        mp, self._names = _own.context(self._working)
+        self._mp = mp
         self._afresh = self._numeric(exponent)  # for differences, which mpmath takes at a higher precision
         self._height = cache(self._weighted)
         self._lower, self._upper = (
@@ -57,7 +71,7 @@ class Quadrature:
         return self._expression(self._total(self._numeric(feature)) / self._mass) if self._mass else sp.nan
 
     def _weighted(self, x: Real) -> Real:
-        """Return the exponent in the log of the distance from an end, which has no peak at an integrable pole."""
+        """Return the exponent in the log distance from an end, where an integrable pole is no peak."""
         distance = min(x - self._lower, self._upper - x)
         return self._afresh(x) + (0 if self._whole or self._mp.isinf(distance) else self._mp.ln(distance))
 
@@ -75,13 +89,12 @@ class Quadrature:
         if any(hasattr(part, "total") or hasattr(part, "limits") for part in sp.preorder_traversal(expr)):
 
             def nested(x: Real) -> Real:
-                with mp.workprec(mp.prec):
+                with mp.workprec(self._working):
                     value = expr.subs(self._variable, self._expression(x)).evalf(self._bits // 3 + 8)
                 return mp.convert(value._to_mpmath(mp.prec))
 
             return nested
-        names = {name: getattr(mp, name) for name in vars(mpmath) if name[0] != "_" and hasattr(mp, name)}
-        function = sp.lambdify(self._variable, expr, [names, "mpmath"])
+        function = sp.lambdify(self._variable, expr, [self._names, "mpmath"])
         return lambda x: mp.convert(function(x))
 
     def _ladder(self, origin: Real, octaves: Iterable[int]) -> set[Real]:
@@ -126,14 +139,15 @@ class Quadrature:
         def term(x: Real) -> Real:
             inside = self._whole or self._lower < x < self._upper
             drop = self._afresh(x) - self._top if inside else mp.ninf
-            return feature(x) * mp.exp(drop) if drop > -100 * self._working else mp.zero
+            return feature(x) * mp.exp(drop) if drop > -100 * _FARTHEST else mp.zero
 
         if not self._whole:
             return self._integrate(term, self._lower, self._upper)
+        # The terms beside each peak and each end are added one by one. Euler-Maclaurin gives the rest.
         near = set()
-        for peak in self._peaks:
+        for start in *self._peaks, *filter(mp.isfinite, (self._lower, self._upper)):
             for side in -1, 1:
-                for x in (peak + side * k for k in range(_TERMS)):
+                for x in (start + side * k for k in range(2 * self._working)):
                     if not (self._lower <= x <= self._upper and self._shows(x)):
                         break
                     near.add(x)
@@ -188,7 +202,8 @@ class Quadrature:
             return term(x) * abs(offset)
 
         reach = mp.zero
-        while reach < 10 * self._working:
+        # Beside any other end, x takes as many bits as the reach.
+        while reach < (_FARTHEST if end == 0 or mp.isinf(end) else 10 * self._working):
             pieces.append(self._piece(stretched, reach, reach := 3 * reach + 1))
             size = mp.fsum((value for value, _ in pieces), absolute=True)
             if abs(stretched(reach)) * reach <= mp.ldexp(size, -self._bits - 10):
@@ -217,6 +232,9 @@ class Quadrature:
             for root in sp.Poly(switch, self._variable).nroots(self._mp.dps)
         ]
         return [self._mp.convert(root._to_mpmath(self._working)) for root in roots if root.is_real]
+
+
+_own = _PerThread()
 
 
 def switches(expr: Expr, variable: Symbol) -> list[Expr]:

@@ -30,7 +30,9 @@ a, b = sp.symbols("a b", real=True)
         ),
         (LogSum(x * log(300) - loggamma(x + 1), x, 0, oo), sp.Integer(300)),
         (LogSum(-2 * log(x), x, 1, oo), log(pi**2 / 6)),
+        (LogSum(-log(x) * 1001 / 1000, x, 1, oo), log(sp.zeta(Rational(1001, 1000)))),
         (LogSum(log(x), x, Rational(1, 2), 10**6), log(500000500000)),
+        (LogSum(log(x) / 2, x, 1, 2000), log(sp.Add(*(sqrt(k).evalf(40) for k in range(1, 2001))))),
         (LogSum(x**2, x, 3, 3), sp.Integer(9)),
     ],
 )
@@ -80,6 +82,12 @@ def test_subs_neither_touches_nor_captures_the_variable():
         assert node.free_symbols == {a, b}
         assert node.subs(x, 7) == node
         assert float(node.subs(a, x).subs({x: 2, b: 1})) == float(node.subs({a: 2, b: 1}))
+
+
+def test_a_constant_integrand_is_written_out():
+    assert LogIntegral(a, x, 1, b).written_out() == a + log(b - 1)
+    assert LogSum(a, x, 1, b).written_out() == a + log(b)
+    assert LogSum(a * x, x, 1, b).written_out() == LogSum(a * x, x, 1, b)
 
 
 def test_constants_come_out_of_moments():

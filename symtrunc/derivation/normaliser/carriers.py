@@ -16,7 +16,7 @@ _WAVES = (sp.sin, sp.cos, sp.sinh, sp.cosh)
 
 
 def multiplied_out(f: Integrand) -> tuple[dict[Expr, Expr], Integrand] | None:
-    """The integrand as Σ P(x)·exp(λx) times a rest: each λ, which may be complex, with its P; and the rest."""
+    """The integrand as Σ P(x)·exp(λx) times a rest: each λ, real or complex, with its P; and the rest."""
     carrier, rest = sp.S.One, dict(f.terms)
     for key in varying(f.terms):
         power = f.terms[key]

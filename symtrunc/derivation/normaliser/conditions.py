@@ -9,7 +9,8 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.implicit import Optimisation
 from symtrunc.derivation.integrals import OverRange
-from symtrunc.symbolic.factoring import factorise
+from symtrunc.derivation.normaliser.terms import log_of
+from symtrunc.symbolic.factoring import factorise, is_square_root
 from symtrunc.symbolic.facts import Facts, negated
 
 
@@ -95,13 +96,18 @@ def exponential(expr: Expr, *, gammas: bool = False) -> Expr:
     return sp.Mul(*(base**power for base, power in powers.items()))
 
 
+def root_of(value: Expr, facts: Facts) -> Expr:
+    """The square root, taken out of the factors whose sign is known."""
+    return exponential(log_of(value, facts) / 2)
+
+
 def _is_log_of_product(expr: Expr) -> bool:
     terms = [term.as_coeff_Mul() for term in sp.Add.make_args(expr) if not term.is_number]
     return all(isinstance(term, sp.log) and weight.is_Integer and abs(weight) < 5 for weight, term in terms)
 
 
 def _unwrapped(expr: Expr, facts: Facts, strict: bool) -> Boolean | None:
-    """The condition on the inside of logs, exps, floors and ceilings, which keep order."""
+    """The condition on the inside of logs, exps, roots, floors and ceilings, which keep order."""
     if _is_log_of_product(expr):
         top, bottom = exponential(expr).as_numer_denom()
         if facts.sign(bottom) == 1:
@@ -112,6 +118,9 @@ def _unwrapped(expr: Expr, facts: Facts, strict: bool) -> Boolean | None:
             if all(isinstance(e, sp.exp) or e == 1 for e in (larger, smaller)):
                 inside = [e.args[0] if e.args else sp.S.Zero for e in (larger, smaller)]
                 return positive(inside[0] - inside[1], facts, strict=strict)
+            rooted = any(is_square_root(e.as_coeff_Mul()[1]) for e in terms)
+            if rooted and facts.nonnegative(larger) and facts.nonnegative(smaller):
+                return positive(larger**2 - smaller**2, facts, strict=strict)
     number, rest = expr.as_coeff_Add()
     scale, rounded = rest.as_coeff_Mul()
     if isinstance(rounded, sp.floor | sp.ceiling):

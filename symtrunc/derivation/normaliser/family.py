@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -13,14 +12,13 @@ from sympy.logic.boolalg import Boolean
 from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.normaliser.conditions import conjuncts, defined, restated, simplified
 from symtrunc.derivation.normaliser.named import closed_form
+from symtrunc.derivation.normaliser.polish import finished
 from symtrunc.derivation.normaliser.terms import log_of
 from symtrunc.derivation.normaliser.total import Total, find_total
 from symtrunc.errors import ConvergenceError, DeclarationError, UnavailableError
 from symtrunc.model.displayed import Displayed
+from symtrunc.model.family import Family
 from symtrunc.symbolic.facts import Facts, slack_of
-
-if TYPE_CHECKING:
-    from symtrunc.model.family import Family
 
 
 @dataclass(frozen=True)
@@ -45,14 +43,7 @@ class Normaliser(Displayed):
         known = sp.Tuple(self.domain, self.assume, self.provisos)
         real = _real_twins(self.working.free_symbols | known.free_symbols)
         named = closed_form(self.working.xreplace(real), Facts(*known.xreplace(real)))
-        return named.replace(sp.Add, _shorter).xreplace({twin: symbol for symbol, twin in real.items()})
-
-
-def _shorter(*terms: Expr) -> Expr:
-    """The derivation completes squares to show signs, but x² + x + 1 reads better multiplied out."""
-    total = sp.Add(*terms)
-    quadratic = len(total.free_symbols) == 1 and total.is_polynomial() and sp.total_degree(total) == 2
-    return min(total, sp.expand(total), key=sp.count_ops) if quadratic else total
+        return finished(named).xreplace({twin: symbol for symbol, twin in real.items()})
 
 
 def _real_twins(symbols: set[Symbol]) -> dict[Symbol, Symbol]:

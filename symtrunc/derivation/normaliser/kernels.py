@@ -6,9 +6,10 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.integrals import LogIntegral
+from symtrunc.derivation.normaliser.antiderivatives import by_antiderivative, may_cancel
 from symtrunc.derivation.normaliser.bound import kept
 from symtrunc.derivation.normaliser.carriers import weighted
-from symtrunc.derivation.normaliser.conditions import exponential
+from symtrunc.derivation.normaliser.conditions import exponential, root_of
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.terms import ONE, ZERO, compact, joined, line, log_gamma, log_of, varying
 from symtrunc.symbolic.factoring import factorise
@@ -23,7 +24,9 @@ def log_integral(integrand: Integrand, constants: Set[Symbol]) -> Expr:
     for form in integrand.forms():
         value = tabulated(form)
         if value is None and form.coefficient_symbols <= constants:
-            value = _antiderivative(form)
+            value = by_antiderivative(form)
+            if value is not None and may_cancel(value, form):
+                return kept(LogIntegral, form)
         if value is not None:
             return form.terms[ONE] + value
         if (value := weighted(form, _whole_kernel)) is not None:
@@ -131,7 +134,7 @@ def _inverse_gaussian(f: Integrand) -> Expr | None:
     power, a, b = found
     if power not in (-_HALF, -3 * _HALF) or a == 0 or b == 0:
         return None
-    root = exponential((log_of(-a, f.facts) + log_of(-b, f.facts)) / 2)
+    root = root_of(a * b, f.facts)
     return (sp.log(sp.pi) - log_of(-a if power == -_HALF else -b, f.facts)) / 2 - 2 * root
 
 
@@ -168,63 +171,3 @@ def log_beta(a: Expr, b: Expr, facts: Facts) -> Expr:
         if whole.is_Integer and 0 < whole <= 4:
             return log_gamma(whole) - sp.Add(*(log_of(other + k, facts) for k in range(whole)))
     return log_gamma(a) + log_gamma(b) - log_gamma(a + b)
-
-
-def _antiderivative(f: Integrand) -> Expr | None:
-    """A carrier that is free of the parameters, and is a sum of terms with elementary antiderivatives."""
-    density = exponential(joined(f.terms) - f.terms[ONE])
-    terms = sp.Add.make_args(density if density.is_Pow else sp.expand(density, power_exp=False))
-    pieces = [_primitive(term, f) for term in terms]
-    if any(piece is None for piece in pieces):
-        return None
-    primitive = sp.Add(*pieces)
-    ends = [_value_at(primitive, end, f) for end in (f.lower, f.upper)]
-    total = ends[1] - ends[0]
-    return None if total.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds) else log_of(total, f.facts)
-
-
-def _value_at(primitive: Expr, end: Expr, f: Integrand) -> Expr:
-    if not end.is_infinite and end != 0:
-        return primitive.subs(f.x, end)
-
-    def settle(part: Expr) -> Expr:
-        """A power or an exp at 0 or infinity, where SymPy does not know the sign of its constant."""
-        base, power = part.as_base_exp()
-        slope = power.diff(f.x) if base == sp.E else power
-        sign = f.facts.sign(slope)
-        return part if not sign else sp.exp(sign * f.x) if base == sp.E else base**sign
-
-    parts = {
-        p for p in primitive.atoms(sp.Pow) if p.base.subs(f.x, end) in (0, sp.oo) and not p.exp.is_number
-    }
-    parts |= primitive.atoms(sp.exp) if end.is_infinite else set()
-    signed = primitive.xreplace({part: settle(part) for part in parts if part.has(f.x)})
-    return signed.subs(f.x, end)
-
-
-def _primitive(term: Expr, f: Integrand) -> Expr | None:
-    x, facts = f.x, f.facts
-    scale, core = term.as_independent(x, as_Add=False)
-    if not core.has(x):
-        return term * x
-    base, power = core.as_base_exp()
-    inner = core.args[0] if isinstance(core, sp.exp | sp.sin | sp.cos | sp.sinh | sp.cosh) else base
-    if (parts := line(inner, x)) is not None and facts.sign(parts[0]):
-        scale /= parts[0]
-        if isinstance(core, sp.exp):
-            return scale * core
-        if core.is_Function:
-            return scale * core.fdiff() * (-1 if isinstance(core, sp.sin | sp.cos) else 1)
-        if power == -1 and (sign := f.inside.sign(base)):
-            return scale * sp.log(sign * base)
-        if not power.has(x) and facts.sign(power + 1):
-            return scale * base ** (power + 1) / (power + 1)
-    if power == -1 and base.is_polynomial(x) and (poly := sp.Poly(base, x)).degree() == 2:
-        a, b, c = poly.all_coeffs()
-        if facts.sign(gap := sp.expand(4 * a * c - b**2)) == 1:
-            root = exponential(log_of(gap, facts) / 2)
-            return scale * 2 / root * sp.atan(sp.expand_mul((2 * a * x + b) / root))
-    if core.free_symbols == {x} and core.is_rational_function(x) and (parted := sp.apart(core, x)).is_Add:
-        pieces = [_primitive(part, f) for part in parted.args]
-        return None if None in pieces else scale * sp.Add(*pieces)
-    return None

@@ -1,25 +1,28 @@
 """Nodes rewritten as named functions, each over the signs that the facts leave possible."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from functools import partial
 
 import sympy as sp
-from sympy import Expr
+from sympy import Expr, Symbol
 
 from symtrunc.derivation.implicit import Peak, Root
-from symtrunc.derivation.integrals import Integral, LogSum, LogTotal, OverRange, Sum
+from symtrunc.derivation.integrals import Integral, LogIntegral, LogSum, LogTotal, OverRange, Sum
 from symtrunc.derivation.normaliser import named_complete, named_incomplete
+from symtrunc.derivation.normaliser.antiderivatives import may_cancel
 from symtrunc.derivation.normaliser.bound import integrand_of
 from symtrunc.derivation.normaliser.check import agrees_with_node
 from symtrunc.derivation.normaliser.conditions import cases, exponential, positive
 from symtrunc.derivation.normaliser.kernels import tabulated
 from symtrunc.derivation.normaliser.named_sums import named_sum
+from symtrunc.derivation.normaliser.polish import polished
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.terms import ONE, ZERO
 from symtrunc.symbolic.facts import Facts, negated
 
 _RULES = (tabulated, *named_incomplete.RULES, *named_complete.RULES)
+_ELEMENTARY = (sp.exp, sp.log, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.asin, sp.atan, sp.asinh, sp.atanh)
 
 
 def closed_form(expr: Expr, facts: Facts) -> Expr:
@@ -50,6 +53,18 @@ def has_closed_form(node: LogTotal, facts: Facts | None = None) -> bool:
     return _named(node, facts or Facts()) is not None
 
 
+def elementary_where_fixed(expr: Expr, facts: Facts, constants: Set[Symbol]) -> Expr:
+    """Write out each integral whose integrand holds only constants, if one elementary formula gives it."""
+    for node in expr.atoms(LogIntegral):
+        if node.exponent.free_symbols <= {node.variable, *constants}:
+            value = _named(node, facts)
+            if value is None or may_cancel(value, integrand_of(node, facts)):
+                continue
+            if all(isinstance(function, _ELEMENTARY) for function in value.atoms(sp.Function)):
+                expr = expr.xreplace({node: value})
+    return expr
+
+
 def _named(node: LogTotal, facts: Facts) -> Expr | None:
     f = integrand_of(node, facts)
     if node.exponent.has(LogTotal):
@@ -59,9 +74,7 @@ def _named(node: LogTotal, facts: Facts) -> Expr | None:
     value = next((value for value in _candidates(f) if agrees_with_node(value, node, f.facts)), None)
     if value is None:
         return None
-    signed = {s: sp.Dummy(positive=True) for s in sp.ordered(value.free_symbols) if f.facts.sign(s) == 1}
-    value = value.xreplace(signed).xreplace({twin: symbol for symbol, twin in signed.items()})
-    return closed_form(value, facts)
+    return closed_form(polished(value, f.facts), facts)
 
 
 def _candidates(f: Integrand) -> Iterator[Expr]:

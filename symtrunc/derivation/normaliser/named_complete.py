@@ -3,9 +3,9 @@
 import sympy as sp
 from sympy import Expr
 
-from symtrunc.derivation.normaliser.conditions import cases, positive, zero
+from symtrunc.derivation.normaliser.conditions import cases, positive, root_of, zero
 from symtrunc.derivation.normaliser.kernels import log_beta
-from symtrunc.derivation.normaliser.named_incomplete import root_of, second_log
+from symtrunc.derivation.normaliser.named_incomplete import second_log
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.terms import ZERO, log_gamma, log_of, varying
 from symtrunc.symbolic.facts import Facts

@@ -9,18 +9,15 @@ from functools import partial
 import sympy as sp
 from sympy import Expr
 
+from symtrunc.derivation.normaliser.antiderivatives import by_antiderivative
 from symtrunc.derivation.normaliser.carriers import multiplied_out
-from symtrunc.derivation.normaliser.conditions import cases, exponential, positive, zero
+from symtrunc.derivation.normaliser.conditions import cases, exponential, positive, root_of, zero
+from symtrunc.derivation.normaliser.functions import lowergamma, uppergamma
 from symtrunc.derivation.normaliser.named_sums import elementary_hyper
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.terms import ONE, ZERO, compact, line, log_of, varying
 from symtrunc.symbolic.factoring import factored, is_square_root
 from symtrunc.symbolic.facts import Facts
-
-
-def root_of(value: Expr, facts: Facts) -> Expr:
-    """The square root, taken out of the factors whose sign is known."""
-    return exponential(log_of(value, facts) / 2)
 
 
 def _erfc(z: Expr) -> Expr:
@@ -127,14 +124,14 @@ def _gamma(f: Integrand) -> Expr | None:
     shape, rate, lower, upper = compact(found[0] + 1), found[1], f.lower, f.upper
 
     def part(kind: type, end: Expr) -> Expr:
-        return ZERO if end == 0 or end.is_infinite else kind(shape, -rate * end, evaluate=False)
+        return ZERO if end == 0 or end.is_infinite else kind(shape, -rate * end)
 
     def decaying(facts: Facts) -> Expr:
         early = lower == 0 or (not upper.is_infinite and positive(shape + rate * upper, facts))
         return shape * log_of(-1 / rate, facts) + cases(
             facts,
-            (sp.sympify(early), lambda _: sp.log(part(sp.lowergamma, upper) - part(sp.lowergamma, lower))),
-            (sp.true, lambda _: sp.log(part(sp.uppergamma, lower) - part(sp.uppergamma, upper))),
+            (sp.sympify(early), lambda _: sp.log(part(lowergamma, upper) - part(lowergamma, lower))),
+            (sp.true, lambda _: sp.log(part(uppergamma, lower) - part(uppergamma, upper))),
         )
 
     def growing(_: Facts) -> Expr:
@@ -228,4 +225,4 @@ def _inverse_gaussian(f: Integrand) -> Expr | None:
     return log_of(sp.sqrt(sp.pi / b) / 2, f.facts) + cases(f.facts, *arms)
 
 
-RULES = (_quadratic, _by_parts, _gamma, _beta, _inverse_gaussian)
+RULES = (_quadratic, _by_parts, by_antiderivative, _gamma, _beta, _inverse_gaussian)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import sympy as sp
 from sympy import Expr
@@ -10,6 +9,7 @@ from sympy import Expr
 from symtrunc.derivation.algebra import is_undefined
 from symtrunc.derivation.integrals import LogSum
 from symtrunc.derivation.normaliser.conditions import cases, exponential, positive, zero
+from symtrunc.derivation.normaliser.functions import harmonic, lowergamma, polygamma, uppergamma, zeta
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.sums import Hypergeometric, hypergeometric, log_sum, upwards, without_head
 from symtrunc.derivation.normaliser.terms import ONE, ZERO, joined, line, log_gamma, log_of, varying
@@ -99,8 +99,9 @@ def _law(series: Hypergeometric, facts: Facts) -> _Law | None:
         return sp.betainc_regularized(a, b, 0, factored(end))
 
     if not series.tops and series.sign == 1:
-        upper, lower = (partial(kind, evaluate=False) for kind in (sp.uppergamma, sp.lowergamma))
-        return _Law(z, z, sp.oo, lambda k: upper(k, z) / sp.gamma(k), lambda k: lower(k, z) / sp.gamma(k))
+        return _Law(
+            z, z, sp.oo, lambda k: uppergamma(k, z) / sp.gamma(k), lambda k: lowergamma(k, z) / sp.gamma(k)
+        )
     if len(series.tops) != 1 or facts.sign(rest := 1 - series.sign * z) != 1:
         return None
     (top,) = series.tops
@@ -124,13 +125,13 @@ def _zeta(f: Integrand) -> Expr | None:
 
     def plain(_: object) -> Expr:
         if last.is_infinite:
-            return sp.log(sp.zeta(order) if first == 1 else sp.zeta(order, first))
+            return sp.log(sp.zeta(order) if first == 1 else zeta(order, first))
         if first == 1:
-            return sp.log(sp.harmonic(last, order))
+            return sp.log(harmonic(last, order))
         return cases(
             f.facts,
-            (zero(order - 1, f.facts), lambda _: sp.log(sp.digamma(last + 1) - sp.digamma(first))),
-            (sp.true, lambda _: sp.log(sp.zeta(order, first) - sp.zeta(order, last + 1))),
+            (zero(order - 1, f.facts), lambda _: sp.log(polygamma(0, last + 1) - polygamma(0, first))),
+            (sp.true, lambda _: sp.log(zeta(order, first) - zeta(order, last + 1))),
         )
 
     def tilted(_: object) -> Expr:

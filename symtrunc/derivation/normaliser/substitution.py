@@ -174,17 +174,21 @@ class Integrand:
             left = {key: sp.expand(rest_terms.get(key, 0) - weight * own[key]) for key in own}
             rest_terms = {**rest_terms, **left, new: weight}
         exponent = joined(rest_terms).subs(inner, new)
-        if exponent.has(x):
+        if exponent.has(x) or (ends := self.limits_of(inner)) is None:
             return None
+        return Integrand(exponent.xreplace({new: x}), x, *ends[::sign], self.facts)
+
+    def limits_of(self, expr: Expr) -> tuple[Expr, Expr] | None:
+        """The limits of `expr` at the lower and the upper end, if the rules of growth give them."""
         try:
-            lower, upper = (self._limit(inner, self.lower, 1), self._limit(inner, self.upper, -1))[::sign]
+            return self._limit(expr, self.lower, 1), self._limit(expr, self.upper, -1)
         except UnknownGrowthError, VanishesError:
             return None
-        return Integrand(exponent.xreplace({new: x}), x, lower, upper, self.facts)
 
     def _limit(self, expr: Expr, end: Expr, side: int) -> Expr:
         value = expr.subs(self.x, end)
-        if not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds):
+        vague = any(power.base == 0 for power in value.atoms(sp.Pow))
+        if not (vague or value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds)):
             return value
         growth = Growth(self.facts)
         return growth.limit(growth.near(expr, self.x, end, side))

@@ -16,6 +16,7 @@ from symtrunc.derivation.normaliser.convergence import convergence, singular_poi
 from symtrunc.derivation.normaliser.joint import lattice_points, radial, sheared
 from symtrunc.derivation.normaliser.kernels import log_integral
 from symtrunc.derivation.normaliser.kinks import KINKS, branches, first_kink
+from symtrunc.derivation.normaliser.named import elementary_where_fixed
 from symtrunc.derivation.normaliser.region import Range, is_solvable, ranges
 from symtrunc.derivation.normaliser.substitution import Integrand
 from symtrunc.derivation.normaliser.sums import log_of_terms, log_sum
@@ -244,6 +245,7 @@ class _Search:
                 if len(stretches) > 1 and not f.whole and f.inside.sign(x) == -1:
                     f = f.changed(-x, sp.S.Zero, (-f.upper, -f.lower))  # mirror images then come out equal
                 value = (log_sum if f.whole else log_integral)(f, self.constants)
+                value = elementary_where_fixed(value, f.facts, self.constants)
                 node = kept(LogSum if f.whole else LogIntegral, f)
             parts.append(Piece(value, span.condition, converges, settled))
             nodes.append(Piece(node, span.condition, converges, settled))

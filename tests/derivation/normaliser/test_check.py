@@ -4,7 +4,15 @@ import pytest
 import sympy as sp
 
 from symtrunc.derivation.integrals import LogIntegral, LogSum
-from symtrunc.derivation.normaliser import closed_form, kernels, log_total, named_incomplete, sums, total
+from symtrunc.derivation.normaliser import (
+    closed_form,
+    kernels,
+    log_total,
+    named,
+    named_incomplete,
+    sums,
+    total,
+)
 from symtrunc.errors import ConvergenceError
 from symtrunc.symbolic.facts import Facts
 
@@ -23,7 +31,6 @@ def spoil(monkeypatch, module, name):
         ("_gamma", a * sp.log(x) + b * x, x > 0),
         ("_beta", a * sp.log(x) + b * sp.log(1 - x), (x > 0) & (x < 1)),
         ("_exponential", a * x, x > 3),
-        ("_flat", sp.S.Zero, (x > a) & (x < b)),
     ],
 )
 def test_a_wrong_formula_gives_way_to_the_integral(monkeypatch, rule, exponent, region):
@@ -38,7 +45,7 @@ def test_a_wrong_series_gives_way_to_the_sum(monkeypatch):
 
 def test_a_wrong_named_form_gives_way_to_the_integral(monkeypatch):
     node, domain = log_total(a * x - x**2, [x], x < b, set(), Facts())
-    spoil(monkeypatch, named_incomplete, "_quadratic")
+    monkeypatch.setattr(named, "_RULES", [lambda f: named_incomplete._quadratic(f) + sp.Rational(1, 1000)])
     assert closed_form(node, Facts(domain)).has(sp.Integral)
 
 

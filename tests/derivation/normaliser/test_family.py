@@ -33,16 +33,22 @@ def test_gaussian_integrals(support, total):
 
 @pytest.mark.parametrize(
     ("rate", "expected"),
-    [(0, math.log(2)), (sp.Rational(1, 10**17), math.log(2)), (400, 800 - math.log(400))],
+    [
+        (0, math.log(2)),
+        (sp.Rational(1, 10**17), math.log(2)),
+        (1e-17, math.log(2)),
+        (400, 800 - math.log(400)),
+    ],
 )
 def test_a_tilt_at_and_near_and_far_from_zero(rate, expected):
     family = Family(x, Y={eta: x}, support=(x >= 0) & (x <= 2))
     assert value(family, {eta: rate}) == pytest.approx(expected, rel=1e-15)
 
 
-def test_a_truncated_pareto_at_exponent_zero():
+@pytest.mark.parametrize("exponent", [0, 1e-17])
+def test_a_truncated_pareto_at_exponent_zero(exponent):
     family = Family(x, parameters=[a], density=x ** (-a - 1), support=(x >= 1) & (x <= 10))
-    assert value(family, {a: 0}) == pytest.approx(math.log(math.log(10)), rel=1e-15)
+    assert value(family, {a: exponent}) == pytest.approx(math.log(math.log(10)), rel=1e-15)
 
 
 @pytest.mark.parametrize("side", [1, -1])
@@ -73,6 +79,12 @@ def test_the_answer_is_in_the_callers_symbols():
 def test_b_is_what_one_would_write(name, expected):
     symbols = {str(symbol): symbol for symbol in problem_of(name).family.parameters}
     assert of_case(name).working == sp.sympify(expected, locals=symbols)
+
+
+def test_b_has_one_number_and_is_typeset_plainly():
+    normal = Family(x, parameters=[a], density=sp.exp(-((x - a) ** 2) / 2))
+    assert normaliser(normal).b == a**2 / 2 + sp.log(2 * sp.pi) / 2
+    assert r"e^{\eta} - 1" in sp.latex(normaliser(Family(x, Y={eta: x}, support=(x > 0) & (x < 1))).b)
 
 
 @pytest.mark.parametrize("name", SOLVABLE)
@@ -122,12 +134,43 @@ def test_constants_that_empty_the_domain_are_named():
         normaliser(family, constants={k: -2})
 
 
+def test_an_outer_total_converges_by_the_growth_of_the_inner_one():
+    density = sp.exp(x * y - a * x**2 - y**2 + x)
+    found = normaliser(Family([x, y], parameters=[a], density=density, support=(x > 0) & (y > 0)))
+    assert found.exact
+    assert found.domain == (a > sp.Rational(1, 4))
+
+
 def test_convergence_that_no_rule_settles_is_flagged_or_refused():
-    declared = {
-        "parameters": [a],
-        "density": sp.exp(a * (x * y - x**2 - y**2) + x),
-        "support": (x > 0) & (y > 0),
-    }
-    assert not normaliser(Family([x, y], parameter_space=a > 0, **declared)).exact
+    declared = {"parameters": [a], "density": sp.exp(-a * x * sp.exp(sp.sqrt(sp.log(x)))), "support": x > 1}
+    assert not normaliser(Family(x, parameter_space=a > 0, **declared)).exact
     with pytest.raises(ConvergenceError, match="parameter_space"):
-        normaliser(Family([x, y], **declared | {"density": sp.exp(x * y - a * x**2 - y**2 + x)}))
+        normaliser(Family(x, **declared))
+
+
+@pytest.mark.parametrize(
+    ("size", "order", "total"),
+    [(10**9, 1, mpmath.harmonic(10**9)), (10**9, 1.5, mpmath.zeta(1.5) - mpmath.zeta(1.5, 10**9 + 1))],
+)
+def test_a_long_harmonic_sum_is_not_written_out(size, order, total):
+    zipf = Family(x, parameters=[a, n], density=x**-a, support=(x >= 1) & (x <= n), integers=[x, n])
+    assert value(zipf, {n: size, a: order}) == pytest.approx(math.log(total), rel=1e-14)
+
+
+def test_a_poisson_tail_keeps_its_digits_in_floats():
+    family = Family(x, parameters=[a, n], density=a**x / sp.factorial(x), support=x >= n, integers=[x, n])
+    total = math.fsum(2**count / math.factorial(count) for count in range(30, 70))
+    assert value(family, {n: 30, a: 2.0}) == pytest.approx(math.log(total), rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("density", "lower", "cut", "expected"),
+    [
+        (x * sp.exp(-x), 0, 1e-30, math.log(1e-60 / 2)),
+        ((1 + x**2 / 3) ** -2, -sp.oo, -1e30, math.log(3e-90)),
+    ],
+)
+def test_an_elementary_total_that_cancels_in_a_tail_is_computed_by_quadrature(density, lower, cut, expected):
+    found = normaliser(Family(x, parameters=[theta], density=density, support=(x > lower) & (x <= theta)))
+    assert not found.b.has(sp.Integral, sp.Piecewise)
+    assert float(found.working.subs(theta, sp.Rational(cut))) == pytest.approx(expected, rel=1e-14)

@@ -71,7 +71,7 @@ def lower_gamma(a, b, upper):
     return a * mp.log(upper) - mp.log(a) + mp.log(mp.hyp1f1(a, a + 1, b * upper))
 
 
-# Each entry: a total, its value by a formula of mpmath's, and points (a, ...) in the order of the symbols' names.
+# Each entry: a total, its value by a formula of mpmath's, and points (a, ...) in order of name.
 TOTALS = {
     "linear": (
         LogIntegral(a * x, x, b, c),
@@ -366,7 +366,7 @@ def test_totals_without_symbols_fold_to_numbers():
     function = compiled(a + LogIntegral(-(x**4), x, -oo, oo))
     assert not function.function.callees
     assert function(0) == pytest.approx(float(mp.log(2 * mp.gamma(1.25))), rel=1e-15)
-    too_singular_to_fold = LogIntegral(-log(x) * 999 / 1000, x, 0, 1)
+    too_singular_to_fold = LogIntegral(-log(1 - x) * 999 / 1000, x, 0, 1)
     assert compiled(a + too_singular_to_fold)(0) == pytest.approx(math.log(1000), rel=1e-13)
 
 

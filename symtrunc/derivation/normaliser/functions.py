@@ -1,0 +1,69 @@
+"""SymPy's special functions, less their expansions at large whole arguments.
+
+`subs` would set those off. They take a time that grows with the argument, and cancel in floats.
+"""
+
+import sympy as sp
+from sympy import Expr
+from sympy.codegen import cfunctions
+from sympy.printing.printer import Printer
+
+from symtrunc.derivation.integrals import Sum
+
+_FEW_TERMS = 12
+
+
+def _exceeds(argument: Expr, limit: int) -> bool:
+    return bool(argument.is_Rational and abs(argument) > limit)
+
+
+class expm1(cfunctions.expm1):  # type: ignore[misc]
+    """exp(z) - 1, which is also how it is typeset."""
+
+    @classmethod
+    def eval(cls, z: Expr) -> Expr | None:
+        return None if z.has(sp.Float) else super().eval(z)
+
+    def _latex(self, printer: Printer, exp: str | None = None) -> str:
+        text = rf"\left({printer._print(self.rewrite(sp.exp))}\right)"
+        return text if exp is None else f"{text}^{{{exp}}}"
+
+
+class lowergamma(sp.lowergamma):  # type: ignore[misc]
+    @classmethod
+    def eval(cls, a: Expr, x: Expr) -> Expr | None:
+        return None if _exceeds(a, 1) else super().eval(a, x)
+
+
+class uppergamma(sp.uppergamma):  # type: ignore[misc]
+    @classmethod
+    def eval(cls, a: Expr, x: Expr) -> Expr | None:
+        return None if _exceeds(a, 1) else super().eval(a, x)
+
+
+class zeta(sp.zeta):  # type: ignore[misc]
+    @classmethod
+    def eval(cls, s: Expr, a: Expr | None = None) -> Expr | None:
+        return None if a is not None and _exceeds(a, _FEW_TERMS) else super().eval(s, a)
+
+
+class polygamma(sp.polygamma):  # type: ignore[misc]
+    @classmethod
+    def eval(cls, n: Expr, z: Expr) -> Expr | None:
+        return None if _exceeds(z, _FEW_TERMS) else super().eval(n, z)
+
+
+class harmonic(sp.harmonic):  # type: ignore[misc]
+    @classmethod
+    def eval(cls, n: Expr, m: Expr | None = None) -> Expr | None:
+        return None if _exceeds(n, _FEW_TERMS) else super().eval(n, m)
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        k, (n, m, *_) = sp.Dummy("k"), (*self.args, sp.S.One)
+        if not (n.is_number and m.is_number):
+            return None
+        if m < 0:  # mpmath's zeta would take n steps
+            return Sum(k**-m, (k, 1, n))._eval_evalf(prec)
+        m = sp.Rational(m) if m.is_Float else m
+        total = polygamma(0, n + 1) + sp.EulerGamma if m == 1 else zeta(m) - zeta(m, n + 1)
+        return total._evalf(prec)
