@@ -39,7 +39,7 @@ def constant_risk_boundaries():
     print(st.posterior_risk_formula(END_POINT, prior="1/theta"))
     print("For the tosses 1, 0, 1, 1 and a flat prior, (R0, R1) =", st.posterior_risk(COIN, [1, 0, 1, 1]))
     rule = st.derive(COIN).lambdify()
-    priors = {"flat": st.Posterior(COIN), "p⁴": st.Posterior(COIN, prior="p**4")}
+    priors = {"flat": st.Posterior(COIN), "p²": st.Posterior(COIN, prior="p**2")}
     print(st.approach(rule, priors, s=[[0.1, 0.3, 0.5, 0.7, 0.9]]))
     figure = Figure(layout="constrained")
     curves = st.approach(rule, priors, s=[np.linspace(0.02, 0.98, 33)])
@@ -54,7 +54,7 @@ def testable_hypotheses():
     tosses = np.random.default_rng(0).binomial(1, 3 / 4, (200, verdict.d))
     errors = sum(verdict.decide(sample) != "H1" for sample in tosses)
     print(f"At p = 3/4 that test was wrong on {errors} of {len(tosses)} samples.")
-    print(st.MajorityVote(verdict.d, verdict.error_bound, k=100))
+    print(st.MajorityVote(verdict.d, verdict.error_bound, k=1000))
     print(st.fixed_sample(verdict.d, verdict.error_bound, c=1e-6))
 
 

@@ -5,21 +5,18 @@ A ray is a fixed (s, m), and R(r) is where the smaller of the two posterior risk
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.optimize.elementwise import find_root
 lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
 
 from symtrunc.bayes.display import Tabular
 from symtrunc.bayes.posterior import Posterior, checked_posterior
 from symtrunc.bayes.quadrature import Reals
 from symtrunc.errors import ArgumentError, ConvergenceError, DataError, UnavailableError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from symtrunc.sequential.rule import Rule
+lazy from symtrunc.sequential.rule import Rule
 
 _SMALLEST_N = 1e-6
 _LARGEST_N = 1e6
@@ -27,9 +24,10 @@ _TOLERANCE = 1e-7
 
 
 def risk_boundary(posterior: Posterior, r: Any, s: Sequence[Any] = (), m: Sequence[Any] = ()) -> Reals:
-    """The real n at which each ray enters R(r). r and the entries of s and m are numbers or arrays, and broadcast.
+    """The real n at which each ray enters R(r).
 
-    It is 0 where the ray starts inside, as it does where the data rule a hypothesis out.
+    r and the entries of s and m are numbers or arrays, and broadcast. The result is 0 where the ray starts
+    inside, as it does where the data rule a hypothesis out.
     """
     setting = checked_posterior(posterior).setting
     if (len(s), len(m)) != (len(setting.eta), len(setting.theta)):
@@ -116,7 +114,7 @@ def approach(
     m: Sequence[Any] = (),
     risks: Sequence[float] = (1e-3, 1e-10, 1e-100),
 ) -> Approach:
-    """Compare R(r), under named priors with one support, with the shape that `rule` computes, on the rays (s, m)."""
+    """Compare R(r), under named priors with one support, with `rule`'s shape on the rays (s, m)."""
     if not isinstance(posteriors, Mapping) or not posteriors:
         raise ArgumentError("posteriors must be a dict from names to Posterior objects, with one at least.")
     levels = np.array(risks, float, ndmin=1)

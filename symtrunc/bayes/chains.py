@@ -96,7 +96,7 @@ class MeanChain:
         return self._posterior.log_totals(sizes, [mean], [], tolerance) + unit
 
     def _position(self, n: int, mean: Reals) -> Reals:
-        """A scale on which states are evenly spaced: whole on a lattice, and that of Y's own nodes on a grid."""
+        """A scale on which states are evenly spaced: whole on a lattice, and that of Y's nodes on a grid."""
         if self.exact:
             return np.rint(n * (mean - self._scale[0]) / self._spacing)
         return np.interp(mean, self._scale, np.arange(len(self._scale)))
@@ -157,7 +157,7 @@ def _from_the_top(logs: Reals) -> Reals:
 
 
 class MaximumChain:
-    """The maximum of T. The prior is put on nodes, and a state is the least θ among them that the data allow."""
+    """The maximum of T. The prior is put on nodes, and a state is the least θ there that the data allow."""
 
     def __init__(self, posterior: Posterior, points: int) -> None:
         setting, family = posterior.setting, posterior.setting.family
@@ -205,7 +205,7 @@ class MaximumChain:
         return Layer(n, self._statistic, _from_the_top(self._log_weights.T - n * self._b))
 
     def expectation(self, layer: Layer, following: Layer, values: Reals) -> Reals:
-        """The next T is at most θ_j with weight exp(b_j), and just reaches θ_j with weight exp(b_j) − exp(b_j−1)."""
+        """The next T is at most θ_j with weight exp(b_j), and just reaches it with the rise in that."""
         weighted = following.log_totals[2] + np.log(values)
         higher = np.pad(
             _from_the_top(self._log_rises + weighted)[:, 1:], ((0, 0), (0, 1)), constant_values=-np.inf

@@ -1,4 +1,4 @@
-"""Where the limits of an iterated integral change form: a cylindrical decomposition, as far as it can be had."""
+"""Where the limits of an iterated integral change form: a partial cylindrical decomposition."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
@@ -18,7 +18,7 @@ _MAX_DEGREE = 12
 _QUARTERS = 12
 _MAX_CURVES = 40  # past this, the crossings of curves are left to the adaptive rule
 
-Polynomials = list[list[Expr]]
+type Polynomials = list[list[Expr]]
 """For each polynomial in one variable, its coefficients, highest first."""
 
 
@@ -39,7 +39,7 @@ def creases(expression: Expr) -> set[Expr]:
 
 
 def turns(expression: Expr, variables: Sequence[Symbol], facts: Facts) -> set[Expr]:
-    """Curves on which the expression turns round along one of the variables, or a sine or cosine in it does."""
+    """Curves on which the expression turns round along a variable, or a sine or cosine in it does."""
     found = set()
     for angle in {call.args[0] for call in expression.atoms(sp.sin, sp.cos) if call.has(*variables)}:
         if not all(facts.implies(side * angle <= _QUARTERS * sp.pi / 2) for side in (1, -1)):
@@ -112,7 +112,7 @@ def _project(needed: set[Expr], helpful: set[Expr], order: Sequence[Symbol]) -> 
 def decompose(
     condition: Boolean, helpful: set[Expr], whole: Sequence[Symbol], continuous: Sequence[Symbol]
 ) -> tuple[tuple[Symbol, ...], list[Polynomials]]:
-    """An order of integration, outermost first, and for each variable the polynomials whose roots cut its line.
+    """An order of integration, outermost first, and the polynomials whose roots cut each variable's line.
 
     Between two cuts of the innermost variable the condition does not change, nor a `helpful` curve its sign
     if it can be solved.

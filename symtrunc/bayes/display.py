@@ -17,7 +17,8 @@ class Tabular(ABC):
     def __repr__(self) -> str:
         rows = self._rows()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join([self._heading(), *("  " + "  ".join(map(str.rjust, row, widths)) for row in rows)])
+        lines = ("  " + "  ".join(map(str.rjust, row, widths, strict=True)) for row in rows)
+        return "\n".join([self._heading(), *lines])
 
     def _repr_html_(self) -> str:
         rows = "".join(

@@ -22,7 +22,7 @@ _NO_FORMULA = "No formula was found for the posterior's integrals. posterior_ris
 
 @dataclass(frozen=True, repr=False)
 class RiskFormula:
-    """(R0, R1) in `arguments`, which are (n, s, m), and in the constants. They hold where `condition` does."""
+    """(R0, R1) in `arguments`, which are (n, s, m), and in the constants. They hold under `condition`."""
 
     arguments: tuple[Symbol, tuple[Symbol, ...], tuple[Symbol, ...]]
     risks: tuple[Expr, Expr]
@@ -47,7 +47,7 @@ def _symbols(letter: str, count: int, taken: set[str]) -> tuple[Symbol, ...]:
 def posterior_risk_formula(
     problem: Problem, prior: object = 1, loss: object = 1, *, atoms: Mapping[Any, Any] | None = None
 ) -> RiskFormula:
-    """R0 and R1 in named functions, with the constants symbolic. `Posterior` describes the prior and the loss."""
+    """R0 and R1 as formulas, with the constants symbolic. `Posterior` describes the prior and the loss."""
     setting = Setting.of(problem, symbolic=True)
     family, parts = setting.family, prior_parts(setting, prior, atoms)
     taken = {symbol.name for symbol in (*family.symbols, *setting.problem.symbolic_constants)}

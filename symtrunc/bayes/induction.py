@@ -3,22 +3,18 @@
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
 
 from symtrunc.bayes.chains import Chain, Layer, MaximumChain, MeanChain
 from symtrunc.bayes.display import Tabular
 from symtrunc.bayes.posterior import Posterior, checked_posterior
 from symtrunc.bayes.quadrature import Reals
 from symtrunc.errors import ArgumentError, UnavailableError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from symtrunc.sequential.rule import Rule
+lazy from symtrunc.sequential.rule import Rule
 
 _LONGEST = 1000
 _SHOWN_STAGES = 12
@@ -26,7 +22,7 @@ _SHOWN_STAGES = 12
 
 @dataclass(frozen=True)
 class Stage:
-    """The states after n observations, in order of the statistic, which is s or m. Any others are stopping states.
+    """The states after n observations, in order of the statistic, s or m. Both tests stop in any others.
 
     `risks` has rows R0 and R1. `stops` is true in B_c, and `rule_stops` where the asymptotic rule stops.
     """
@@ -55,9 +51,9 @@ class Stage:
 class BayesRegion(Tabular):
     """The Bayes test at cost c, with `stages[n]` for n from 0, and its `risk`: expected loss plus cost.
 
-    `rule_risk` is that of the asymptotic rule under the same prior. Where `closed`, every state of the last stage
-    lies in R(c), so the horizon changes nothing; otherwise both tests are cut off there, and then take the
-    decision of least risk. Where not `exact`, the statistic was put on a grid.
+    `rule_risk` is that of the asymptotic rule under the same prior. Where `closed`, every state of the last
+    stage lies in R(c), so the horizon changes nothing; otherwise both tests are cut off there, and then take
+    the decision of least risk. Where not `exact`, the statistic was put on a grid.
     """
 
     c: float
@@ -95,7 +91,7 @@ class BayesRegion(Tabular):
         return [["n", *stages[0].spans(self.c)], *body] if body else []
 
     def plot(self, label: str = "statistic", ax: Axes | None = None, scaled: bool = False) -> Axes:
-        """Draw where the Bayes test goes on, and where R(c) and the rule do. `scaled` divides n by log(1/c)."""
+        """Draw where the Bayes test, R(c) and the rule go on. `scaled` divides n by log(1/c)."""
         ax, unit = ax or pyplot.subplots()[1], -1 / np.log(self.c) if scaled else 1
         spans = {stage.n: stage.spans(self.c) for stage in self.stages[1:]}
         for name, colour in reversed(list(zip(spans[1], ("C0", "lightskyblue", "0.85"), strict=False))):
@@ -127,9 +123,9 @@ def bayes_region(
     grid for a statistic that has no lattice. With a `rule`, its risk at the same cost is found too.
     """
     family = checked_posterior(posterior).setting.family
-    if len(family.T) + len(family.Y) != 1:
+    if (count := len(family.T) + len(family.Y)) != 1:
         raise UnavailableError(
-            f"Backward induction needs one sufficient statistic, and this family has {len(family.T) + len(family.Y)}."
+            f"Backward induction needs one sufficient statistic, and this family has {count}."
         )
     if not 0 < c < 1:
         raise ArgumentError(f"c must lie strictly between 0 and 1, not {c}.")
@@ -153,8 +149,8 @@ def bayes_region(
             closed = bool(losses[-1][0].max() <= c and np.isfinite(losses[-1]).all())
         if not closed and horizon is None:
             raise UnavailableError(
-                f"Sampling may go on past n = {_LONGEST}, as it may for ever where the prior has no mass between "
-                "the hypotheses. Give a horizon."
+                f"Sampling may go on past n = {_LONGEST}, as it may for ever where the prior has no mass "
+                "between the hypotheses. Give a horizon."
             )
         stages: list[Stage] = []
         values = np.where(np.isinf(losses[-1]), losses[-1][0], losses[-1])

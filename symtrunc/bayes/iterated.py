@@ -42,8 +42,8 @@ def _log_and_sign(weight: Expr) -> tuple[Expr, Expr]:
 class Iterated:
     """∫ weight · exp(exponent) over `condition`, as a function of `arguments`. `integers` are summed over.
 
-    Whatever depends on the arguments alone becomes a coefficient. Exact arguments give it without cancellation.
-    `folds` are curves that may part one peak from another.
+    Whatever depends on the arguments alone becomes a coefficient. Exact arguments give it without
+    cancellation. `folds` are curves that may part one peak from another.
     """
 
     def __init__(

@@ -24,7 +24,7 @@ def _check(d: int, alpha: float) -> None:
 
 @dataclass(frozen=True, repr=False)
 class MajorityVote(Tabular):
-    """The majority of 2k − 1 tests, each on d observations of its own and wrong with probability `alpha` at most."""
+    """The majority of 2k − 1 tests, each on d observations of its own, with errors of at most `alpha`."""
 
     d: int
     alpha: float
@@ -46,7 +46,7 @@ class MajorityVote(Tabular):
 
     @property
     def bound(self) -> float:
-        """The paper's bound on `error`, k·(4α(1 − α))^k / (2(1 − α)), which falls geometrically in the end."""
+        """The paper's bound on `error`, k·(4α(1 − α))^k / (2(1 − α)): geometric in the end."""
         return self.k * math.exp(self.k * _log_ratio(self.alpha)) / (2 * (1 - self.alpha))
 
     def decide(self, test: Callable[[Any], Outcome], data: Sequence[Any]) -> Outcome:
@@ -95,7 +95,7 @@ class FixedSample(Tabular):
 
 
 def fixed_sample(d: int, alpha: float, c: float, loss: float = 1) -> FixedSample:
-    """The procedure for a cost c and a loss of at most `loss`, from a test on d observations with error `alpha`."""
+    """The procedure for a cost c and a loss up to `loss`, from a test on d observations with error `alpha`."""
     _check(d, alpha)
     if not 0 < c < 1 or not 0 < loss < math.inf:
         raise ArgumentError(f"c must lie strictly between 0 and 1, and loss be positive, not {c} and {loss}.")

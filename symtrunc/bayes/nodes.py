@@ -20,7 +20,7 @@ _MOST_MISSED = 1e-4
 def nodes(
     density: Expr, region: Boolean, variable: Symbol, whole: bool, points: int, tilt: Callable[[Reals], Reals]
 ) -> Reals:
-    """Rows of points, the log masses of their cells, and points just below them, where density·exp(tilt) counts."""
+    """Rows of points, their cells' log masses and their cells' lower ends, where density·exp(tilt) counts."""
     measure = Iterated(sp.S.Zero, density, region, [variable], {variable} if whole else set(), [])
     columns, _ = measure.columns([])
     cells, found = measure.cells(0, columns, 1), [np.empty((3, 0))]

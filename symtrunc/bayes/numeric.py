@@ -36,7 +36,7 @@ class _ThroughKernel:
 
 
 def with_opaque_totals(expression: Expr) -> Expr:
-    """Replace integrals, sums and moments by functions that `vectorised` can call and algebra leaves alone."""
+    """Replace integrals, sums and moments by functions that `vectorised` calls and algebra leaves alone."""
     calls = {}
     for node in expression.atoms(OverRange):
         symbols = tuple(sp.ordered(node.free_symbols))

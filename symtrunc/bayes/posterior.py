@@ -87,7 +87,7 @@ class Posterior:
     def log_totals(
         self, n: Reals, s: Sequence[Reals], m: Sequence[Reals], tolerance: float | None = TOLERANCE
     ) -> Reals:
-        """The logs of R0's and R1's numerators and of their denominator: three rows, from arrays of one length.
+        """The logs of R0's and R1's numerators and of their denominator, from arrays of one length.
 
         With no tolerance, nothing raises, and a total that is far from accurate is NaN.
         """
@@ -97,7 +97,7 @@ class Posterior:
         return self._checked(totals, "posterior", tolerance)
 
     def _attempts(self, statistics: Statistics) -> Iterator[list[Total]]:
-        """The totals from three origins. The second suits any narrow peak, and the third a thin hypothesis."""
+        """The totals from three origins. The second suits a narrow peak, the third a thin hypothesis."""
         n, s, m = statistics
         yield summed(self.integrals.rows, [n, *s, *m])
         for centred in (set(self.setting.family.parameters), set()):

@@ -1,8 +1,8 @@
 """Many integrals and sums of a sharply peaked function at once, on the log scale.
 
 An interval is mapped to the whole line, so that a peak at one of its ends becomes a smooth one inside, and a
-singularity or a power-law tail becomes an exponential tail. Nothing here raises: a total comes with its error,
-and an inaccurate one does no harm where an outer integral gives it no weight.
+singularity or a power-law tail becomes an exponential tail. Nothing here raises: a total comes with its
+error, and an inaccurate one does no harm where an outer integral gives it no weight.
 """
 
 from collections.abc import Callable
@@ -15,8 +15,8 @@ from numpy.polynomial import Legendre, legendre
 from numpy.typing import NDArray
 from scipy.special import bernoulli, factorial, roots_jacobi
 
-Reals = NDArray[np.float64]
-Indices = NDArray[np.intp]
+type Reals = NDArray[np.float64]
+type Indices = NDArray[np.intp]
 
 _INTEGRAL_TOLERANCE = 1e-10
 _SUM_TOLERANCE = 1e-12  # weights on evenly spaced terms magnify the errors of an inner sum
@@ -163,7 +163,7 @@ def rough_integral(f: Integrand, cells: Cells, count: int) -> Reals:
     return _by_row(peaks.cells.row, peaks.mass, count)
 
 
-_Rule = Callable[[Cells, Reals, Reals, Reals], tuple[Total, Reals]]
+type _Rule = Callable[[Cells, Reals, Reals, Reals], tuple[Total, Reals]]
 
 
 def _refine(
@@ -260,7 +260,7 @@ def _panel(terms: Total, weights: Reals, null_rules: Reals) -> tuple[Total, Real
 
 @cache
 def _summing_weights(stride: float, steps: int) -> Reals:
-    """Weights on the terms 0, stride, ..., steps·stride that sum a polynomial over all the terms but the last."""
+    """Weights on the terms 0, stride, ..., steps·stride that sum a polynomial over all but the last."""
     length, sums = stride * steps, []
     corrections = bernoulli(steps + 1)[1:] / factorial(np.arange(1, steps + 2))
     for degree in range(steps + 1):

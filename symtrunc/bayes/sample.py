@@ -15,7 +15,7 @@ from symtrunc.bayes.setting import Setting
 from symtrunc.errors import ArgumentError, DataError, ObservationError
 from symtrunc.sequential.observations import blocks
 
-Statistics = tuple[Expr, list[Expr], list[Expr]]
+type Statistics = tuple[Expr, list[Expr], list[Expr]]
 _BITS = 256
 
 

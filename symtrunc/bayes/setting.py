@@ -18,7 +18,7 @@ from symtrunc.model.problem import Problem
 
 @dataclass(frozen=True)
 class Setting:
-    """`problem` is in real symbols. `values` replaces its constants, or leaves them symbolic where it is empty."""
+    """`problem` is in real symbols. `values` replaces its constants, and is empty to keep them symbolic."""
 
     problem: Problem
     values: Mapping[Symbol, Expr]

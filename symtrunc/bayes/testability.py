@@ -36,8 +36,8 @@ _CANNOT = (
     ValueError,
 )
 _UNDECIDED = (
-    "No criterion was found to hold, and no points of the two whose laws come close. Criteria (a) and (b) need "
-    "compact hypotheses: bound every parameter in prior_support, away from the parameter space's edge."
+    "No criterion was found to hold, and no points of the two whose laws come close. Criteria (a) and (b) "
+    "need compact hypotheses: bound every parameter in prior_support, away from the parameter space's edge."
 )
 
 

@@ -9,11 +9,11 @@ from sympy import Expr, Symbol
 from symtrunc.bayes.display import Tabular
 from symtrunc.errors import ArgumentError, UnavailableError
 
-Outcome = Literal["H0", "H1"]
+type Outcome = Literal["H0", "H1"]
 
 
 def size_above(bound: Any) -> int:
-    """A sample size above the bound, by enough that neither rounding nor printing makes an error bound 1/2."""
+    """A sample size above the bound, by enough that no error bound rounds or prints as 1/2."""
     return int(bound * (1 + 1e-5)) + 1
 
 
@@ -30,11 +30,11 @@ class Witness:
 class Testability(Tabular):
     """Whether some test on d observations errs with a probability bounded below 1/2 on both hypotheses (§4).
 
-    `testable` is True with a `criterion`, False with a `witness`, or None where neither was found. A True or a
-    False is always proved. The constants are too where `proved`, and are numerical estimates otherwise:
+    `testable` is True with a `criterion`, False with a `witness`, or None where neither was found. A True or
+    a False is always proved. The constants are too where `proved`, and are numerical estimates otherwise:
     `epsilon` is the distance between the hypotheses' images, `covariance_bound` bounds the trace of the
-    statistic's covariance, and `error_bound` the error of `decide` on `d` observations. A constant is None where
-    the criterion has no use for it.
+    statistic's covariance, and `error_bound` the error of `decide` on `d` observations. A constant is None
+    where the criterion has no use for it.
     """
 
     __test__ = False  # not a test case, whatever pytest makes of the name

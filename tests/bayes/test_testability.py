@@ -230,8 +230,8 @@ def test_neighbouring_whole_numbers_do_not_touch():
 
 # In each, a free scale hides a shift, a support can be too narrow to show a tilt, or the data say ever less.
 HIDDEN = """guarantee-time guarantee-time-epoch guarantee-time-mean normal-t normal-t-offset pareto-threshold
-poisson-ab poisson-touching power-endpoint quartic-tilt three-sigma-normal truncated-exponential truncated-normal
-truncated-normal-endpoint truncated-normal-mean truncated-pareto"""
+poisson-ab poisson-touching power-endpoint quartic-tilt three-sigma-normal truncated-exponential
+truncated-normal truncated-normal-endpoint truncated-normal-mean truncated-pareto"""
 
 
 @pytest.mark.parametrize("name", SOLVABLE)

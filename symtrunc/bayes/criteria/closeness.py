@@ -80,7 +80,7 @@ class Closeness:
         self._proofs_left = _MAX_PROOFS
 
     def touch(self, first: Path, second: Path) -> bool:
-        """Whether the paths meet, or end together at a point where the law is continuous in the parameters."""
+        """Whether the paths meet, or end together where the law is continuous in the parameters."""
         if first == second:
             return True
         if not all(_seems_to_vanish(first[symbol] - second[symbol]) for symbol in reversed(first)):
@@ -198,7 +198,7 @@ class Closeness:
         )
 
     def _on_a_half_line(self, span: Range, first: Path, second: Path) -> bool:
-        """A log-concave law falls from its end at least as an exponential does, and a linear tilt is lost on it."""
+        """A log-concave law falls from its end at least exponentially, and a linear tilt is lost on it."""
         x, canonical = self._setting.family.observation[0], self._canonical
         side, end = (1, span.lower) if span.lowers else (-1, span.upper)
         tilt = sp.expand(canonical.tilt.xreplace(first) - canonical.tilt.xreplace(second)).diff(x)

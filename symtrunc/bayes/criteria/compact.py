@@ -4,14 +4,17 @@ That a criterion holds is proved. Its constants are extremes over the sets, and 
 """
 
 from collections.abc import Sequence
+from itertools import chain
 
 import sympy as sp
 from sympy import Expr, Symbol
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.bayes.criteria.canonical import Canonical
-from symtrunc.bayes.criteria.sets import Piece, closure
+from symtrunc.bayes.criteria.sets import Piece, bounds, closure
 from symtrunc.bayes.verdict import Testability
+from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.normaliser.conditions import defined
 from symtrunc.derivation.normaliser.region import is_whole
@@ -58,7 +61,7 @@ def _is_one_to_one(keys: Sequence[Expr], parameters: Sequence[Symbol], facts: Fa
 
 
 def _is_proper(canonical: Canonical, index: int, facts: Facts) -> bool:
-    """Whether T comes up to θ: b rises with θ, or the point where T = θ lies inside the rest of the support."""
+    """Whether T comes up to θ: b rises with θ, or T crosses θ inside the rest of the support."""
     setting, family = canonical.setting, canonical.setting.family
     counted = not family.integers.isdisjoint(family.observation)
     if not counted and not canonical.b.has(OverRange, *JUMPS, sp.Max, sp.Min):
@@ -66,13 +69,22 @@ def _is_proper(canonical: Canonical, index: int, facts: Facts) -> bool:
     x, *others = family.observation
     gaps = [setting.fixed(cut - theta) for theta, cut in family.T.items()]
     gap = gaps.pop(index)
-    if others or not gap.diff(x).is_number:
-        return False
-    end = -gap.subs(x, 0) / gap.diff(x)
     rest = sp.And(setting.fixed(family.sample_space), *(other <= 0 for other in gaps))
-    if counted and not is_whole(end, family.integers, Facts()):
-        return False
-    return facts.implies((rest if counted else interior(rest)).xreplace({x: end}))
+
+    def crosses(side: Relational, region: Boolean, end: Expr) -> bool:
+        return bool(
+            (not counted or is_whole(end, family.integers, Facts()))
+            and facts.implies((region if counted else interior(region)).xreplace({x: end}))
+            and facts.sign(excess(side).diff(x).xreplace({x: end}))
+            and tidy(gap.xreplace({x: end}), facts) == 0
+        )
+
+    return not others and any(
+        crosses(side, sp.And(rest, *(part for part in piece if part != side)), end)
+        for piece in pieces(gap <= 0)
+        for side in piece
+        for end in chain(*bounds(side, x, facts.given(rest)))
+    )
 
 
 def is_regular(canonical: Canonical, piece: Piece) -> bool:

@@ -143,8 +143,8 @@ def nearest_image_test(
     criterion = "(b)" if cuts else "(a)"
     return Testability(
         True,
-        f"The hypotheses lie in compact, disjoint sets of {'proper ' * bool(cuts)}interior points, so Schwarz's "
-        f"criterion {criterion} holds for those sets, and (d) for any subsets of them.",
+        f"The hypotheses lie in compact, disjoint sets of {'proper ' * bool(cuts)}interior points, so "
+        f"Schwarz's criterion {criterion} holds for those sets, and (d) for any subsets of them.",
         criterion,
         d,
         epsilon,

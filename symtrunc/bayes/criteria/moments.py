@@ -43,7 +43,7 @@ def known_moments(canonical: Canonical) -> Iterator[Moments]:
         shifted = canonical.declared(canonical.domain.xreplace({eta: eta + 4}))
         if isinstance(statistic, sp.log) and facts.implies(shifted):
             rises = [canonical.b.xreplace({eta: eta + power}) - canonical.b for power in range(1, 5)]
-            yield _from_powers(statistic.args[0], [_exponential(canonical.declared(rise)) for rise in rises])
+            yield _from_powers(statistic.args, [[_exponential(canonical.declared(rise)) for rise in rises]])
 
 
 def _exponential(logarithm: Expr) -> Expr:
@@ -52,22 +52,33 @@ def _exponential(logarithm: Expr) -> Expr:
 
 
 def _under_a_polynomial(canonical: Canonical, facts: Facts) -> Iterator[Moments]:
+    """The coordinates must be independent, each on one interval."""
     setting, family = canonical.setting, canonical.setting.family
-    (x, *others), base = family.observation, setting.fixed(family.base_density)
-    if others or not base.is_polynomial(x):
+    support, rows = sp.And.make_args(setting.fixed(family.support)), []
+    factors = sp.separatevars(setting.fixed(family.base_density), family.observation, dict=True)
+    if factors is None or any(len(part.free_symbols & {*family.observation}) > 1 for part in support):
         return
-    span, *more = ranges(setting.fixed(family.support), x, family.integers, facts)
-    if not more:
+    for x in family.observation:
+        base = sp.S(factors[x])
+        if not base.is_polynomial(x):
+            return
+        span, *more = ranges(sp.And(*(part for part in support if part.has(x))), x, family.integers, facts)
+        if more:
+            return
         total = sp.summation if x in family.integers else sp.integrate
         lower, upper = sp.Dummy(integer=True), sp.Dummy(integer=True)
         ends = {lower: span.lower, upper: span.upper}
         mass, *powers = (total(base * x**power, (x, lower, upper)) for power in range(5))
-        yield _from_powers(x, [sp.cancel(power / mass).xreplace(ends) for power in powers])
+        rows.append([sp.cancel(power / mass).xreplace(ends) for power in powers])
+    yield _from_powers(family.observation, rows)
 
 
-def _from_powers(statistic: Expr, powers: Sequence[Expr]) -> Moments:
-    mean, second, third, fourth = powers
-    central = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
-    return Moments(
-        [statistic], [sp.factor(mean)], sp.Matrix([sp.factor(second - mean**2)]), lambda _: central
-    )
+def _from_powers(statistics: Sequence[Expr], rows: Sequence[Sequence[Expr]]) -> Moments:
+    """From the means of the first four powers of each of some independent statistics."""
+
+    def fourth(j: int) -> Expr:
+        first, second, third, last = rows[j]
+        return last - 4 * first * third + 6 * first**2 * second - 3 * first**4
+
+    variances = [sp.factor(second - first**2) for first, second, *_ in rows]
+    return Moments(statistics, [sp.factor(row[0]) for row in rows], sp.diag(*variances), fourth)

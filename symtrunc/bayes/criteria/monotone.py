@@ -113,10 +113,11 @@ def by_monotone_likelihood_ratio(
     thresholds, constants = found
     statistic = "largest value of {}" if family.T else "mean of {}"
     ends = " and ".join(f"{parameter} = {left}, {right}" for left, right in map(sorted, gaps))
+    levels = ", ".join(f"{threshold:.6g}" for threshold in thresholds)
     return Testability(
         True,
-        f"The {statistic.format(*family.T.values(), *family.Y.values())} has a monotone likelihood ratio, so a "
-        f"test that compares it with {', '.join(f'{t:.6g}' for t in thresholds)} errs most at {ends}.",
+        f"The {statistic.format(*family.T.values(), *family.Y.values())} has a monotone likelihood ratio, "
+        f"so a test that compares it with {levels} errs most at {ends}.",
         "monotone likelihood ratio" if len(gaps) == 1 else "monotone likelihood ratio, with (c)",
         proved=not b.has(OverRange),
         test=Thresholds(setting, 0, tuple(thresholds), stretches[0][0]),
@@ -124,7 +125,7 @@ def by_monotone_likelihood_ratio(
     )
 
 
-_Found = tuple[list[float], dict[str, Any]]
+type _Found = tuple[list[float], dict[str, Any]]
 
 
 def _rises(pairs: Sequence[Sequence[Expr]]) -> list[Expr] | None:

@@ -1,7 +1,7 @@
 """Proved bounds on a rational function over a set that need not be bounded.
 
-The set is covered by images of the orthant u ≥ 0. There a polynomial whose coefficients have one sign has that
-sign, and a ratio of two polynomials is at most the largest ratio of their coefficients.
+The set is covered by images of the orthant u ≥ 0. There a polynomial whose coefficients have one sign has
+that sign, and a ratio of two polynomials is at most the largest ratio of their coefficients.
 """
 
 import math
@@ -18,9 +18,9 @@ from symtrunc.symbolic.facts import Facts, at_least_zero
 
 _MAX_CHARTS = 16
 _MAX_TERMS = 3000
-_Coefficients = dict[tuple[int, ...], Expr]
+type _Coefficients = dict[tuple[int, ...], Expr]
 
-Chart = tuple[tuple[Symbol, Expr], ...]
+type Chart = tuple[tuple[Symbol, Expr], ...]
 """Each parameter in turn, in terms of the later ones and of a new variable that is not negative."""
 
 
@@ -105,7 +105,9 @@ class Orthant:
     def _coefficients(self, polynomial: Any) -> _Coefficients:
         terms: dict[tuple[int, ...], list[Expr]] = {}
         for powers, weight in polynomial.items():
-            term = sp.Mul(sp.QQ.to_sympy(weight), *map(pow, self._numbers, powers[self._count :]))
+            term = sp.Mul(
+                sp.QQ.to_sympy(weight), *map(pow, self._numbers, powers[self._count :], strict=True)
+            )
             terms.setdefault(powers[: self._count], []).append(term)
         totals = {powers: sp.Add(*parts) for powers, parts in terms.items()}
         # Each number is evaluated once. A total that is all rounding has no sign.

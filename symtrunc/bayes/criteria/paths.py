@@ -14,7 +14,7 @@ from symtrunc.model.family import Family
 from symtrunc.model.points import points
 from symtrunc.symbolic.facts import Facts, is_strict
 
-Path = dict[Symbol, Expr]
+type Path = dict[Symbol, Expr]
 
 _MAX_SHARED = 150
 

@@ -13,10 +13,10 @@ from symtrunc.model.conditions import excess, pieces
 from symtrunc.symbolic.factoring import factorise
 from symtrunc.symbolic.facts import Facts, at_least_zero, is_strict
 
-Piece = tuple[Relational, ...]
+type Piece = tuple[Relational, ...]
 """An intersection of equalities and inequalities."""
 
-Pair = tuple[Piece, Piece]
+type Pair = tuple[Piece, Piece]
 """A piece of H0 and a piece of H1."""
 
 
@@ -80,7 +80,7 @@ def all_bounds(relations: Iterable[Relational], symbol: Symbol, facts: Facts) ->
 
 
 def facing_edges(pair: Pair, symbol: Symbol) -> Iterator[tuple[Expr, Expr]]:
-    """Values of the symbol on an edge of each piece, where one piece lies below its edge and the other above."""
+    """Values of the symbol on an edge of each piece, one piece lying below its edge and the other above."""
     first, second = (all_bounds(piece, symbol, Facts(*piece)) for piece in pair)
     for side in (1, 0):
         for one, other in product(first[side], second[1 - side]):

@@ -23,15 +23,15 @@ def by_union(verdicts: Sequence[Sequence[Testability]]) -> Testability:
     A wrong decision needs a wrong one in the true piece's row or column, so the tests can share their data.
     The odds of an error fall at least as 1/n, whether their bound is Cantelli's, Chebyshev's or geometric.
     """
-    every, count = [verdict for row in verdicts for verdict in row], max(len(verdicts), len(verdicts[0]))
+    every, count = [*row for row in verdicts], max(len(verdicts), len(verdicts[0]))
     bounds = [(each.d or 1, each.error_bound or 0) for each in every]
     odds = max(d * error / (1 - error) for d, error in bounds)
     d = max(size_above((2 * count - 1) * odds), *(d for d, _ in bounds))
     criteria = ", ".join(dict.fromkeys(str(verdict.criterion) for verdict in every))
     return Testability(
         True,
-        f"H0 has {len(verdicts)} piece(s) and H1 has {len(verdicts[0])}. Each pair is d-testable ({criteria}), "
-        "so Schwarz's criterion (c) holds.",
+        f"Each of the {len(every)} pairs of a piece of H0 and a piece of H1 is d-testable ({criteria}), so "
+        "Schwarz's criterion (c) holds.",
         f"{criteria}, with (c)",
         d,
         error_bound=count * odds / (odds + d),
