@@ -124,7 +124,7 @@ class Rule:
     def evaluate(self, data: Iterable[Any]) -> tuple[Any, Any]:
         """Return log_lr for a whole sample, accurate wherever the data lie."""
         state = self._fold(data)
-        status, log_lr = self.stream.assess(state)
+        status, log_lr = self.stream.assess(state, thorough=True)
         if status is Status.FAILED:
             raise self.stream.failure(state.n)
         if status is Status.IMPOSSIBLE:  # only a search could tell

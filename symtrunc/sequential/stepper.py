@@ -17,6 +17,7 @@ from symtrunc.kernel.nodes import Function
 from symtrunc.kernel.routine import Pack, routine
 from symtrunc.kernel.state import RANGE
 from symtrunc.kernel.status import Status
+from symtrunc.kernel.work import is_opaque
 from symtrunc.sequential.precision import Precision
 
 _CONTINUE, _IMPOSSIBLE = int(Status.CONTINUE), int(Status.IMPOSSIBLE)
@@ -61,9 +62,12 @@ class Stepper:
     def __init__(self, kernel: Kernel, precision: Precision, wider: Callable[[], Stepper]) -> None:
         self.kernel, self.precision, self._make_wider = kernel, precision, wider
         self.empty = State(_several(precision.load(kernel.init)()), precision.trailing([]))
-        # A formula fails only by overflow, which mpmath cures. A solver would just fail more slowly.
-        self.retries = not precision.exact and kernel.derivation.method == "closed-form"
         self._step = precision.load(kernel.step)
+
+    @cached_property
+    def retries(self) -> bool:
+        """Whether mpmath takes over where doubles fail, by overflow or because rounding stops a solver."""
+        return not self.precision.exact and not is_opaque(self.kernel.decision)
 
     def step(self, state: State, row: Sequence[Any]) -> State:
         """Return the next state. Its n is NaN if the observation is outside the sample space."""
@@ -80,6 +84,9 @@ class Stepper:
             verdict: tuple[Any, ...] = self._judge(*state.values, *settings, *state.trailing)
             if verdict[1] != Status.FAILED or not self.retries:
                 return verdict
+        return self.judge_widely(state, settings)
+
+    def judge_widely(self, state: State, settings: Sequence[Any]) -> tuple[Any, ...]:
         return tuple(map(float, self._wider.judge(self._for_wider(state), settings)))
 
     def statistics(self, state: State) -> tuple[Any, ...]:

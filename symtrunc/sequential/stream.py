@@ -16,6 +16,8 @@ from symtrunc.sequential.precision import Precision
 from symtrunc.sequential.stepper import State, Stepper
 from symtrunc.sequential.switch import Switch
 
+_NEVER_STOP = 0, 0, math.inf, math.inf
+
 
 class Stream:
     """Takes blocks of observations. Machine code hands back to `stepper` whatever doubles cannot settle."""
@@ -25,10 +27,17 @@ class Stream:
         self.stepper = Stepper(kernel, precision, wider)
         self.empty = self.stepper.empty
 
-    def assess(self, state: State) -> tuple[Status, tuple[Any, Any]]:
-        """Return log_lr, and a status that says whether anything is wrong."""
-        _, status, _, first, second = self.stepper.judge(state, (0, 0, math.inf, math.inf))
-        return Status(int(status)), (first, second)
+    def assess(self, state: State, thorough: bool = False) -> tuple[Status, tuple[Any, Any]]:
+        """Return log_lr, and a status that says whether anything is wrong.
+
+        A solver may take a sample that is nearly degenerate for one that is. `thorough` then asks mpmath.
+        """
+        _, status, _, *pair = self.stepper.judge(state, _NEVER_STOP)
+        doubtful = self.kernel.derivation.method != "closed-form" and any(map(math.isnan, pair))
+        if thorough and doubtful and status < Status.IMPOSSIBLE and self.stepper.retries:
+            _, again, _, *better = self.stepper.judge_widely(state, _NEVER_STOP)
+            status, pair = (status, pair) if again == Status.FAILED else (again, better)
+        return Status(int(status)), (pair[0], pair[1])
 
     def fold(self, state: State, block: Block) -> State:
         """Return the state after a block of observations."""
