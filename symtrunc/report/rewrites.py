@@ -5,6 +5,7 @@ from itertools import combinations, product
 
 import sympy as sp
 from sympy import Basic, Expr
+from sympy.codegen.cfunctions import expm1, log1p
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.implicit import Implicit, XLogY
@@ -144,6 +145,8 @@ def tidied(expr: Basic, facts: Facts) -> Basic:
     expr = rebuilt(expr, (tidied(part, facts) for part in expr.args))
     if isinstance(expr, XLogY):
         return expr.args[0] * sp.log(expr.args[1])
+    if isinstance(expr, expm1 | log1p):
+        return sp.exp(*expr.args) - 1 if isinstance(expr, expm1) else sp.log(1 + expr.args[0])
     if isinstance(expr, sp.log):
         return _plain_log(expr)
     if expr.is_Add:

@@ -1,4 +1,4 @@
-"""A reader with a calculator: works a report's formulas out from raw data, using only what the report says."""
+"""A reader with a calculator: works a report's formulas out from raw data, using only what it says."""
 
 import math
 import operator
@@ -15,6 +15,7 @@ FUNCTIONS = {
     **{name: getattr(np, name) for name in ("log", "exp", "floor", "sin", "cos", "sqrt")},
     **{name: getattr(special, name) for name in ("gamma", "polygamma", "erfi", "erf")},
     "Abs": np.abs,
+    "binomial": special.binom,
     "ceiling": np.ceil,
     "loggamma": special.gammaln,
     "factorial": lambda x: special.gamma(x + 1),
@@ -28,13 +29,14 @@ FUNCTIONS = {
     "And": lambda *parts: all(parts),
     "Or": lambda *parts: any(parts),
 }
-RELATIONS = dict(
-    zip(
-        ["<", "<=", ">", ">=", "==", "!="],
-        (getattr(operator, k) for k in ["lt", "le", "gt", "ge", "eq", "ne"]),
-        strict=True,
-    )
-)
+RELATIONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
 STATISTICS = {
     "mean": np.mean,
     "max": np.max,
@@ -51,7 +53,9 @@ class Reader:
     def __init__(self, values, blocks=(), maxima=None):
         self.values, self.maxima = dict(values), maxima or {}
         formulas = [
-            block for block in blocks if isinstance(block, Formula) and isinstance(block.left, sp.Basic)
+            block
+            for block in blocks
+            if isinstance(block, Formula) and isinstance(block.left, sp.Basic) and block.sign == "="
         ]
         self.formulas = {
             each.left.args[0] if isinstance(each.left, Applied) else each.left: each for each in formulas
@@ -69,7 +73,7 @@ class Reader:
                 if each.words
                 else reader(each.formula)
             )
-        reader.notation = notation
+        reader.notation, reader.columns = notation, columns
         return reader
 
     def __call__(self, expr, bound=None):
@@ -157,14 +161,28 @@ _WORDS = {
     r"\,": " ",
     " = ": " == ",
     "^": "**",
+    "[": "(",
+    "]": ")",
+    "W_{0}": "Wupper",
+    "W_{-1}": "Wlower",
+    "W₀": "Wupper",
+    "W₋₁": "Wlower",
 }
 _CALLS = {**FUNCTIONS, "abs": abs, "max": max, "min": min, "psi": special.digamma}
+_CALLS["logphi"] = special.log_ndtr
+_CALLS |= {"Wupper": FUNCTIONS["LambertW"], "Wlower": lambda x: FUNCTIONS["LambertW"](x, -1)}
 _CALLS["Gamma"] = lambda *parts: FUNCTIONS["gamma" if len(parts) == 1 else "uppergamma"](*parts)
+
+
+def _binomial(found):
+    call = f"binomial({found[1]}, {found[2]})"
+    return f"log({call})" if "log" in found[0] else call
 
 
 @cache
 def _compiled(printed):
     source = re.sub(r"\\(?:text|operatorname)\{(.*?)\}", r" \1 ", printed)
+    source = re.sub(r"(?:\\log )?\\binom\{(.*?)\}\{(.*?)\}", _binomial, source)
     source = re.sub(
         "[⁰¹²³⁴⁵⁶⁷⁸⁹]+", lambda power: "^" + "".join(str("⁰¹²³⁴⁵⁶⁷⁸⁹".index(k)) for k in power[0]), source
     )
@@ -175,7 +193,7 @@ def _compiled(printed):
         source = re.sub(r"\\frac\{([^{}]*)\}\{([^{}]*)\}", r"((\1)/(\2))", source)
         source = re.sub(r"(?<!\\frac)(?<!\})\{([^{}]*)\}", r"(\1)", source)
     source = re.sub(r"(z\d+)!", r"factorial(\1)", source.replace("\\", " "))
-    source = re.sub(r"log +Gamma", "loggamma", source)
+    source = re.sub(r"log +(Gamma|Phi)", lambda found: "log" + found[1].lower(), source)
     source = re.sub(r"(log|sqrt) +(z\d+|\d+|pi)", r"\1(\2)", source)
     tokens, depth, written = re.findall(r"[A-Za-z]+\d*|\d+|\*\*|[<>=!]=|\S", source), [False], []
     for token in tokens:

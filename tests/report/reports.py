@@ -5,6 +5,7 @@ from pathlib import Path
 
 import symtrunc as st
 from symtrunc.report import PARTS
+from symtrunc.report.blocks import Heading
 from symtrunc.report.parts import Parts
 from tests import reference
 
@@ -19,12 +20,18 @@ def shape_of(name):
 
 @cache
 def parts_of(name):
-    shape = shape_of(name)
-    return Parts(shape.derivation, lambda: shape.boundary(roots=False))
+    return Parts(shape_of(name)._findings)
 
 
 @cache
+def sections_of(name):
+    return dict(parts_of(name).sections(list(PARTS)))
+
+
 def blocks_of(name):
-    return parts_of(name).blocks(
-        [part for part in PARTS if part not in ("testability", "boundary")], headings=True
-    )
+    return [*(Heading(heading), *blocks) for heading, blocks in sections_of(name).items()]
+
+
+def ratio_blocks(name):
+    ((_, blocks),) = parts_of(name).sections("log_lr")
+    return blocks

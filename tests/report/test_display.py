@@ -8,6 +8,7 @@ from rich.cells import cell_len
 
 import symtrunc as st
 from symtrunc.report import terminal
+from tests.reference import problem_of
 from tests.report.reports import NAMES, blocks_of, parts_of, shape_of
 
 TUTORIAL = Path(__file__).parents[2] / "examples" / "tutorial.ipynb"
@@ -32,6 +33,12 @@ def test_each_kind_of_value_shows_itself():
         assert text in str(value)
         assert latex in value._repr_latex_()
         assert latex in value._repr_markdown_()
+
+
+def test_the_ratios_come_before_the_boundary_is_solved():
+    shape = st.derive(problem_of("uniform-endpoint"))
+    next(section for section in shape.sections("text") if "log_lr_0 =" in section)
+    assert "closed_boundary" not in vars(shape._findings)
 
 
 def test_an_edge_that_is_a_root_is_named():

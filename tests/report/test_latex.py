@@ -9,21 +9,14 @@ import subprocess
 import pytest
 
 import symtrunc as st
-from symtrunc.errors import ArgumentError, UnavailableError
+from symtrunc.errors import ArgumentError
 from symtrunc.report import PARTS, typesetting
-from symtrunc.report.breaking import broken
+from symtrunc.report.breaking import Medium
 from symtrunc.report.spelling import escaped, is_safe_latex, spelt
 from tests.reference import problem_of
 from tests.report.reports import NAMES, blocks_of, parts_of, shape_of
 
 BEGIN, END = r"\begin{document}", r"\end{document}"
-WITH_BOUNDARIES = [
-    "uniform-midrange",
-    "german-tank",
-    "normal-mean-two-sided",
-    "guarantee-time-rate",
-    "taken-names",
-]
 
 
 def assert_compiles(document, folder):
@@ -59,7 +52,7 @@ def test_a_whole_document_with_an_awkward_title_compiles(tmp_path):
 
 
 def test_results_paste_into_a_paper_that_loads_only_amsmath(tmp_path):
-    fragments = [shape_of(name).latex() for name in WITH_BOUNDARIES]
+    fragments = [shape_of(name).latex() for name in ("german-tank", "guarantee-time-rate", "taken-names")]
     assert all("In terms of" in fragment for fragment in fragments)
     fragments += [shape_of("uniform-midrange").latex(parts=part) for part in PARTS]
     assert_compiles(paper("\n".join(fragments)), tmp_path)
@@ -89,9 +82,18 @@ def test_any_text_name_and_accepted_symbol_compiles(tmp_path):
         ("normal-mean-sprt", "log_lr", r"n (\mu_{1} - \mu_{0}) (2 \bar{x} - \mu_{0} - \mu_{1})"),
         ("normal-cutoff", "b", r"b(\theta) = \log \Phi(\theta) + \frac{1}{2} \log(2 \pi)"),
         ("normal-effect-size", "log_lr", r"R = \sqrt{"),
-        ("gamma-shape", "log_lr", r"n (Q(\hat{k}) - Q(k_{0}))"),
+        ("gamma-shape", "log_lr", r"n [Q(\hat{k}) - Q(k_{0})]"),
         ("gamma-shape", "log_lr", r"\log k - \psi(k)"),
         ("bernoulli", "domain", "$0 < p < 1$"),
+        ("bernoulli", "hypotheses", "$0 < p_{0} < p_{1} < 1$"),
+        ("pareto-tail", "family", r"-(\alpha + 1) \log x - b(x_{m}, \alpha)"),
+        ("pareto-tail", "family", "where $b$ is the log normaliser"),
+        ("pareto-tail", "log_lr", r"n [\alpha_{0} w - \log(\alpha_{0} w) - 1]"),
+        ("pareto-tail", "boundary", r"W_{-1}(-c^{1/n}/\mathrm{e})"),
+        ("uniform-unit-width", "sups", r"\hat{\ell}_{1} = \hat{\ell}."),
+        ("truncated-normal", "b", "the first that holds applies"),
+        ("binomial-two-sided", "sups", r"-12 \log 2"),
+        ("inverse-gaussian", "boundary", r"L < \bar{T} < U"),
     ],
 )
 def test_formulas_read_as_an_author_would_write_them(name, part, formula):
@@ -101,7 +103,9 @@ def test_formulas_read_as_an_author_would_write_them(name, part, formula):
 @pytest.mark.parametrize("name", NAMES)
 def test_nothing_of_the_machinery_shows(name):
     latex = typesetting.latex(blocks_of(name), parts_of(name).article.notation)
-    assert not re.findall(r"- *\(? *-|\+ *-|LogIntegral|LogSum|XLogY|argmax|Dummy|True|U\+|\\textit", latex)
+    assert not re.findall(
+        r"- *\(? *-|\+ *-|LogIntegral|LogSum|XLogY|argmax|Dummy|True|expm1|log1p|U\+|\\textit", latex
+    )
 
 
 def test_a_problem_without_values_has_a_report():
@@ -110,18 +114,27 @@ def test_a_problem_without_values_has_a_report():
     assert r"\theta_{1}" in shape.latex(standalone=True)
 
 
-def test_a_part_that_does_not_exist_is_an_error_only_when_asked_for_alone():
-    shape = shape_of("gamma-shape")
-    assert "In terms of" not in shape.latex()
-    with pytest.raises(UnavailableError, match="no closed form"):
-        shape.latex(parts="boundary")
+def test_a_boundary_without_a_closed_form_is_bracketed_when_asked_for_alone():
+    shape = shape_of("bernoulli")
+    assert "No closed form was found" in shape.latex()
+    assert "is the value of $\\bar{x}$ between" in shape.latex(parts="boundary")
+
+
+def test_an_unknown_part_is_refused():
+    shape = shape_of("bernoulli")
     with pytest.raises(ArgumentError, match="Did you mean sups"):
         shape.latex(parts="sup")
 
 
+def test_cases_keep_their_columns_while_they_can():
+    medium, values, tests = Medium(len, "  ", gap=1), ["0", "a + b + c + d"], ["if x and y", "otherwise"]
+    assert medium.cases(values, tests, 24) == [[("0", "if x and y")], [("a + b + c + d", "otherwise")]]
+    assert medium.cases(values, tests, 20)[1] == [("a + b + c", ""), ("  + d", "otherwise")]
+
+
 def test_lines_end_at_the_outermost_place_and_keep_their_brackets_whole():
-    assert broken("a·(b + c) + d·(e + f) ≤ g", 21, len, "  ") == ["a·(b + c) + d·(e + f)", "  ≤ g"]
-    assert broken(r"n \left(\frac{a + b}{c} + d\right)", 26, len, "") == [
+    assert Medium(len, "  ").lines("a·(b + c) + d·(e + f) ≤ g", 21) == ["a·(b + c) + d·(e + f)", "  ≤ g"]
+    assert Medium(len).lines(r"n \left(\frac{a + b}{c} + d\right)", 26) == [
         r"n \biggl(\frac{a + b}{c}",
         r"+ d\biggr)",
     ]

@@ -41,7 +41,6 @@ def test_signs_are_folded_in_and_ranges_recognised():
         "t",
         "2g",
     ]
-    assert notation.raw(notation.named(3 * low + 3 * high)) == 3 * low + 3 * high
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -13,7 +13,7 @@ from symtrunc.report.rewrites import Phi, foremost, posed, tidied
 from symtrunc.symbolic.facts import Facts
 from tests.reference import ANSWERS, SOLVABLE
 from tests.report.reader import Reader, read_back
-from tests.report.reports import NAMES, blocks_of, parts_of
+from tests.report.reports import NAMES, blocks_of, parts_of, ratio_blocks, sections_of
 
 FAR_FROM_ZERO = ("guarantee-time-epoch", "normal-t-offset")
 
@@ -34,7 +34,7 @@ def close_to(expected):
 @pytest.mark.parametrize("name", SOLVABLE)
 def test_the_ratios_alone_give_the_reference_answers(name):
     parts = parts_of(name)
-    for reader, expected in readers(name, parts.blocks("log_lr")):
+    for reader, expected in readers(name, ratio_blocks(name)):
         assert [reader(ratio) for ratio in parts.derived.ratios] == close_to(expected)
         for found in parts.article.presenter.maxima.values():
             if found.roots[0] in reader.values:
@@ -55,7 +55,7 @@ def check_equations(reader, found):
 @pytest.mark.parametrize("name", SOLVABLE)
 def test_the_sups_give_the_answers_and_are_the_likelihood_at_their_maximisers(name):
     parts, attained = parts_of(name), 0
-    derived, present = parts.derived, parts.article.presenter
+    derived, present = parts.derived.suprema, parts.article.presenter
     for reader, expected in readers(name, blocks_of(name)):
         for k, (top, sup) in enumerate(zip(derived.tops, parts.derivation.sups, strict=True)):
             if not reader(present.condition(sup.feasible)):
@@ -63,15 +63,39 @@ def test_the_sups_give_the_answers_and_are_the_likelihood_at_their_maximisers(na
                 continue
             gap = reader(parts.article.notation.n * (derived.tops[0] - top))
             assert gap == close_to(expected[k - 1] if k else 0)
-            case = sup.cases[reader.case_of(reader.formulas[top])]
+            case = next(case for case in sup.cases if reader(present.condition(case.condition)))
             point = {key: reader(present.value(value)) for key, value in case.point.items()}
             # At a limit, or far towards one, the terms of ℓ cancel.
             if all(abs(value) < 1e3 for value in point.values()) and np.isfinite(
                 height := reader(derived.ell, point)
             ):
                 assert height == close_to(reader(top))
+                check_density(name, reader, point)
                 attained += 1
     assert attained or name in FAR_FROM_ZERO
+
+
+def check_density(name, reader, point):
+    """The two forms of the density differ by one constant over the sample."""
+    formulas = [block for block in sections_of(name)["Family"] if isinstance(block, Formula)]
+    plain = formulas[0]
+    (canonical,) = (each for each in formulas if isinstance(each.left, sp.log))
+    at = point | reader.columns
+    differences = np.log(reader(plain.cases[0][0], at)) - reader(canonical.cases[0][0], at)
+    assert not np.isfinite(differences).all() or np.ptp(differences) == close_to(0)
+
+
+@pytest.mark.parametrize("name", SOLVABLE)
+def test_the_boundary_stops_just_where_the_reference_ratios_do(name):
+    parts, section = parts_of(name), sections_of(name)["Boundary"]
+    boundary = parts.findings.closed_boundary
+    tests = [block.cases[0][0] for block in section if isinstance(block, Formula) and block.left is None]
+    assert bool(tests) == bool(boundary)
+    for reader, expected in readers(name, blocks_of(name)) if boundary else ():
+        largest = max(expected)
+        for level in (0.99 * largest, 1.01 * largest) if 1e-3 < largest < 300 else (2,):
+            holds = [reader(test, {parts.article.notation.c: np.exp(-level)}) for test in tests]
+            assert (not all(holds) if boundary.continuation else any(holds)) == (largest >= level)
 
 
 def assert_printed_faithfully(expr, roles, values):
@@ -99,7 +123,7 @@ def test_each_printed_line_reads_back_as_its_expression(name):
 x, mu, k = sp.symbols("x mu k", real=True)
 ROLES = {x: Role.DATA, mu: Role.PARAMETER, k: Role.CONSTANT}
 LEAVES = some.sampled_from(
-    [x, mu, k, sp.pi, sp.sqrt(2), *map(sp.Rational, ["1", "-1", "2", "-6", "1/2", "-3/4"])]
+    [x, mu, k, sp.pi, sp.sqrt(2), sp.exp(-1), *map(sp.Rational, ["1", "-1", "2", "-6", "1/2", "-3/4"])]
 )
 FORMULAS = some.recursive(
     LEAVES,
@@ -107,6 +131,9 @@ FORMULAS = some.recursive(
         some.builds(sp.Add, parts, parts, parts),
         some.builds(sp.Mul, parts, parts),
         some.builds(lambda a, b: a - b, parts, parts),
+        some.builds(lambda a, b: (a + b) * (a - b), parts, parts),
+        some.builds(lambda a, b, c: a * b - a * c, parts, parts, parts),
+        some.builds(lambda a, b: sp.sqrt(a) * sp.sqrt(-b) / b, parts, parts),
         some.builds(sp.Pow, parts, some.sampled_from([2, 3, -1, -2, sp.S.Half, -sp.S.Half, k, -k / 2])),
         some.builds(lambda f, a: f(a), some.sampled_from([sp.log, sp.exp, Phi]), parts),
     ),
@@ -140,7 +167,7 @@ def test_the_reader_notices_a_wrong_formula():
     parts = parts_of("uniform-midrange")
     blocks = [
         Formula(block.left, tuple((value * 1.001, test) for value, test in block.cases))
-        for block in parts.blocks("log_lr")
+        for block in ratio_blocks("uniform-midrange")
         if isinstance(block, Formula)
     ]
     found = [
