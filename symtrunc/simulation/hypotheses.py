@@ -15,7 +15,7 @@ from symtrunc.model.conditions import pieces
 from symtrunc.model.points import points
 from symtrunc.sequential.rule import Rule
 from symtrunc.simulation.law import Point, law_of
-from symtrunc.simulation.places import Coordinate, Piece, Place
+from symtrunc.simulation.places import Coordinate, Piece, Place, Ray
 from symtrunc.simulation.source import Column
 from symtrunc.symbolic.facts import is_strict, slack_of
 
@@ -47,13 +47,22 @@ class Hypothesis:
             )
 
     @cached_property
-    def landmarks(self) -> list[Place]:
-        """Places on the boundary, and from there out towards each end of each nuisance coordinate."""
-        edge = [place for start in self.starts for place in start.on_boundary()]
-        far = [
-            place for near in edge[::_STARTS] for _, _, place in near.rescalings((1, -1, 2, -2, 4, -4, 6, -6))
+    def rays(self) -> list[Ray]:
+        """From the boundary out towards each end of each nuisance coordinate."""
+        return [
+            ray
+            for near in self._edge[::_STARTS]
+            for powers in ((0, 1, 2, 4, 6), (0, -1, -2, -4, -6))
+            for ray in near.rays(powers)
         ]
-        return list(dict.fromkeys([*edge, *self.starts, *far]))
+
+    @cached_property
+    def landmarks(self) -> list[Place]:
+        return list(dict.fromkeys([*self._edge, *self.starts, *[*ray.places for ray in self.rays]]))
+
+    @cached_property
+    def _edge(self) -> list[Place]:
+        return [*start.on_boundary() for start in self.starts]
 
     def touches(self, point: Point) -> bool:
         return any(start.piece.touches(point) for start in self.starts)

@@ -40,11 +40,14 @@ class Stopping:
 def work_of(rule: Rule) -> float:
     """Return roughly the nanoseconds of an observation. It comes from the code, so it never varies."""
     decision = rule.kernel.decision
-    return 1e6 if is_opaque(decision) else float(min(Work().of(decision), 10**7) ** 0.7 / 2)
+    return 1e6 if is_opaque(decision) else float(min(Work().of(decision), 10**6) ** 0.7 / 2)
 
 
 def finish(rule: Rule, draw: Callable[[int], Sequence[Column]], stopping: Stopping, runs: int) -> Any:
-    """Return a row with the `Status` of each of `runs` tests, and one with its n. All that begin finish."""
+    """Return a row with the `Status` of each of `runs` tests, and one with its n. All that begin finish.
+
+    `draw(size)` gives a column for each coordinate. Its last LANES rows are padding.
+    """
     series, records = stopping.series(rule), np.empty((2, runs + LANES))
     if is_opaque(rule.kernel.decision):  # only Python can run it
         done = fed = last_end = 0

@@ -6,7 +6,6 @@ those leave free. A face is then a slack of 0, and a far-off corner or a tiny sc
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -52,6 +51,10 @@ class Place:
         pairs = zip(self.piece.coordinates, self.values, strict=True)
         return [coordinate for coordinate, value in pairs if coordinate.kind == "closed" and not value]
 
+    @property
+    def own_faces(self) -> frozenset[Coordinate]:
+        return frozenset(face for face in self.faces if face.of_hypothesis)
+
     def moved(self, index: int, value: float) -> Place | None:
         """Set one coordinate and keep the others as far as can be, or stop at the face that is in the way."""
         return self.piece.move(self, index, value)
@@ -76,15 +79,15 @@ class Place:
         ]
         return [place for index in own if (place := self.moved(index, 0))] or [self]
 
-    def rescalings(self, powers: Sequence[int]) -> Iterator[tuple[Coordinate, int, Place]]:
-        """Yield the places at which one nuisance coordinate is larger by a power of 10, or on its face."""
+    def rays(self, powers: Sequence[int]) -> Iterator[Ray]:
+        """Multiply each nuisance coordinate by these powers of 10, keeping to the hypothesis's own faces."""
         for index, coordinate in enumerate(self.piece.coordinates):
             if not coordinate.of_hypothesis and coordinate.kind != "equal":
-                signs = (1, -1) if coordinate.kind == "free" else (1,)
                 size = self.values[index] or self.piece.scales[0]
-                for sign, power in product(signs, powers):
-                    if place := self.moved(index, sign * size * 10.0**power):
-                        yield coordinate, power, place
+                for sign in (1, -1) if coordinate.kind == "free" else (1,):
+                    places = (self.moved(index, sign * size * 10.0**power) for power in powers)
+                    kept = (place for place in places if place and place.own_faces >= self.own_faces)
+                    yield Ray(coordinate, powers[-1] > 0, list(dict.fromkeys(kept)))
 
     def neighbour(self, generator: Generator) -> Place | None:
         """Return a random place that differs in one coordinate: by a little or a lot, or by being 0."""
@@ -99,6 +102,15 @@ class Place:
             return self.moved(index, value + fresh * generator.choice([-1, 1]) if kind == "free" else fresh)
         factor = np.exp(generator.normal() * generator.choice([0.1, 0.4, 1.5]))
         return self.moved(index, _rounded(value * factor, 3))
+
+
+@dataclass(frozen=True)
+class Ray:
+    """Places along which the size of one coordinate `grows`, or else falls."""
+
+    coordinate: Coordinate
+    grows: bool
+    places: list[Place]
 
 
 class Piece:

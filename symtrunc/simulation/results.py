@@ -137,9 +137,12 @@ def outcomes_in(simulations: Sequence[Simulation]) -> list[Outcome]:
 
 
 def point_text(parameters: Mapping[str, float]) -> str:
-    """Show four digits, or more of a large value, whose offset may hide what matters."""
+    """Show four digits, or more where a large offset or a near tie would hide what matters."""
+    values = set(parameters.values())
+    is_plain = len({f"{value:.4g}" for value in values}) == len(values)
     return ", ".join(
-        f"{name} = {value:.{4 if abs(value) < 100 else 13}g}" for name, value in parameters.items()
+        f"{name} = {value:.{4 if is_plain and abs(value) < 100 else 13}g}"
+        for name, value in parameters.items()
     )
 
 

@@ -27,7 +27,7 @@ _WRONG = Status.H1, Status.H0
 _UNCAPPED = 10**9
 _RAREST_COUNTED, _SEARCHED_AT = 5e-4, 5e-3  # rarer errors are weighed, after a first search for commoner ones
 _WEIGHED_RUNS = 12  # that are about as telling as one counted error
-_TOLERANCES = 0.05, 0.25
+_TOLERANCES = 0.05, 0.2
 _WORK, _MOST_WORK = 2e8, 1e11  # nanoseconds for one confirming simulation, at the default tolerance
 _SCATTERED, _NEARBY = 16, 7  # places for each parameter
 _FINALISTS = 3
@@ -68,6 +68,7 @@ class Side:
         hypotheses = hypotheses_of(bench.rule)
         self.candidates = Candidates(bench.rule, hypotheses[index], hypotheses[1 - index], bool(bench.max_n))
         self.field = self._admitted(hypotheses[index].landmarks)
+        self.candidates.check_rays()
         self.field = self._admitted([*self.field, *self._wander(self.field, _SCATTERED, 4)])
         affordable = np.clip(math.sqrt(max(map(self._work, self.field)) / _WORK), *_TOLERANCES)
         self.margin = tolerance or float(affordable if level == self.level else max(affordable, 0.1))

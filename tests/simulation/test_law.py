@@ -1,4 +1,5 @@
 import itertools
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -57,37 +58,22 @@ def test_each_named_family_is_drawn_from_its_declared_density(name):
     law, constants = law_of(st.Family.named(name), catalogue.entry(name)["constants"])
     family = law.family
     for point in itertools.islice(points(law.domain, family.parameters, family.integers, 3), 1, 3):
-        x, numbers = (
-            family.observation,
-            {**constants, **{p: v if v.is_Integer else v.evalf() for p, v in point.items()}},
-        )
-        formula = sp.lambdify(
-            x, family.density.xreplace(numbers), "math" if "bessel" not in str(family.density) else "scipy"
-        )
-        formula = (
-            sp.lambdify(x, family.density.xreplace(numbers), "mpmath")
-            if family.integers & set(x)
-            else formula
-        )
+        x, is_discrete = family.observation, family.integers & set(family.observation)
+        numbers = constants | {p: value if value.is_Integer else value.evalf() for p, value in point.items()}
+        modules = "mpmath" if is_discrete else ["math", "scipy"]
+        formula = sp.lambdify(x, family.density.xreplace(numbers), modules)
         inside = sp.lambdify(x, family.support.xreplace(numbers), "math")
 
         def density(*at, formula=formula, inside=inside):
             return float(formula(*at)) if inside(*at) else 0.0
 
         columns = draw(law, *(point[p] for p in family.parameters))
-        assert all(map(inside, *(column[:500] for column in columns)))
-        if family.integers & set(x):
+        assert all(inside(*at) for at in np.column_stack(columns)[:500])
+        if is_discrete:
             tops = [min(int(column.max()) + 3, 400) for column in columns]
             grid = list(itertools.product(*(range(-10 if len(x) == 1 else 0, top) for top in tops)))
-            seen = dict(
-                zip(
-                    *(lambda rows, n: (map(tuple, rows), n))(
-                        *np.unique(np.column_stack(columns), axis=0, return_counts=True)
-                    ),
-                    strict=True,
-                )
-            )
-            assert_counts([seen.get(at, 0) for at in grid], [density(*at) for at in grid])
+            seen = Counter(map(tuple, np.column_stack(columns).tolist()))
+            assert_counts([seen[at] for at in grid], [density(*at) for at in grid])
         elif len(x) == 1:
             edges = np.quantile(columns[0], np.linspace(0.002, 0.998, 21))
             masses = [integrate.quad(density, *ends, limit=200)[0] for ends in itertools.pairwise(edges)]
