@@ -68,15 +68,23 @@ def primitive(total: Expr) -> tuple[Expr, Expr]:
 @lru_cache(maxsize=4096)
 def ratio(argument: Expr) -> Ratio:
     if argument.is_Add and sp.S.One in argument.args:
-        top, bottom = (argument - 1).as_numer_denom()
+        top, bottom = _fraction(argument - 1)
         if not bottom.is_number:
             return Ratio(top + bottom, bottom, top)
-    top, bottom = argument.as_numer_denom()
+    top, bottom = _fraction(argument)
     if bottom.is_number:
         top, bottom = argument, sp.S.One
     scale, bottom = bottom.as_content_primitive()
     top /= scale
     return Ratio(top, bottom, _shortest(top - bottom))
+
+
+def _fraction(expression: Expr) -> tuple[Expr, Expr]:
+    """Return a numerator and a denominator. SymPy would turn exp(-x) into 1/exp(x), which may overflow."""
+    masks = {power: sp.Dummy() for power in sp.ordered(expression.atoms(sp.exp)) if not power.is_number}
+    top, bottom = expression.xreplace(masks).as_numer_denom()
+    powers = {mask: power for power, mask in masks.items()}
+    return top.xreplace(powers), bottom.xreplace(powers)
 
 
 def _shortest(difference: Expr) -> Expr:
@@ -181,20 +189,59 @@ def is_backward_stable(terms: tuple[Expr, ...]) -> bool:
     )
 
 
+@lru_cache(maxsize=4096)
 def without_overflow(argument: Expr) -> Expr | None:
-    """Rewrite log(a·exp(x) + b·exp(y)) with the larger exponential taken out."""
-    if not argument.is_Add:
+    """Rewrite a log with the largest exponential of its argument taken out, or return None if it has none."""
+    if not _grows(argument):
         return None
+    if argument.is_Add and any(power.exp.is_negative and _grows(power) for power in argument.atoms(sp.Pow)):
+        top, bottom = argument.as_numer_denom()
+        argument = sp.expand_mul(top) / bottom
+    if argument.is_Add and len(weights := _by_exponent(argument)) == 2:
+        (x, a), (y, b) = weights.items()  # with one term left plain, log1p or expm1 applies
+        return sp.Piecewise(
+            (x + SafeLog(a + b * sp.exp(y - x)), x >= y), (y + SafeLog(a * sp.exp(x - y) + b), True)
+        )
+    exponent, rest = _scaled(argument)
+    return None if exponent == 0 else exponent + SafeLog(rest)
+
+
+def _grows(expression: Expr) -> bool:
+    return not all(part.is_number for part in expression.atoms(sp.exp, sp.cosh, sp.sinh))
+
+
+def _by_exponent(total: Expr) -> dict[Expr, Expr]:
     weights: dict[Expr, Expr] = defaultdict(lambda: sp.S.Zero)
-    for term in argument.args:
-        powers = [part for part in sp.Mul.make_args(term) if isinstance(part, sp.exp) and not part.is_number]
-        weights[sp.Add(*(power.args[0] for power in powers))] += term / sp.Mul(*powers)
-    if len(weights) != 2:
-        return None
-    (x, a), (y, b) = weights.items()
-    return sp.Piecewise(
-        (x + SafeLog(a + b * sp.exp(y - x)), x >= y), (y + SafeLog(a * sp.exp(x - y) + b), True)
-    )
+    for exponent, rest in map(_scaled, total.args):
+        weights[exponent] += rest
+    return weights
+
+
+def _scaled(expression: Expr) -> tuple[Expr, Expr]:
+    """Return x and r such that the expression is exp(x)·r, and no exponential in r exceeds 1."""
+    match expression:
+        case _ if not _grows(expression):
+            pass
+        case sp.exp():
+            return expression.args[0], sp.S.One
+        case sp.cosh() | sp.sinh():
+            return _scaled(expression.rewrite(sp.exp, deep=False))
+        case sp.Mul():
+            exponents, rests = zip(*map(_scaled, expression.args), strict=True)
+            return sp.Add(*exponents), sp.Mul(*rests)
+        case sp.Pow():
+            exponent, rest = _scaled(expression.base)
+            return exponent * expression.exp, rest**expression.exp
+        case sp.Add():
+            weights = _by_exponent(expression)
+            if len(weights) == 1:
+                return next(iter(weights.items()))
+            largest, shrunk = (
+                sp.Max(*weights, evaluate=False),
+                sp.exp if sum(weights.values()) != 0 else Expm1,
+            )
+            return largest, sp.Add(*(weight * shrunk(x - largest) for x, weight in weights.items()))
+    return sp.S.Zero, expression
 
 
 class SafeLog(sp.Function):  # type: ignore[misc]

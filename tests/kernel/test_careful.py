@@ -61,6 +61,27 @@ def test_stable_forms(expression, point, wanted):
     assert careful(expression)(point, 0) == pytest.approx(wanted, rel=1e-10, abs=0)
 
 
+@pytest.mark.parametrize(
+    "expression",
+    [
+        sp.log(sp.exp(y) - sp.exp(x)) - sp.log(sp.exp(x) + 1) - sp.log(sp.exp(y) + 1),
+        sp.log(1 / (1 + sp.exp(-y)) - 1 / (1 + sp.exp(-x))),
+        sp.log((sp.exp(y) - sp.exp(x)) / (y - x)),
+        sp.log(sp.exp(x) + sp.exp(y) + 1),
+        sp.log(sp.cosh(y)) + sp.log(sp.sinh(x) / x),
+        sp.log(sp.exp(y) * (1 + y * y)),
+    ],
+    ids=str,
+)
+def test_a_log_of_exponentials_does_not_overflow(expression):
+    exact = sp.lambdify([x, y], expression, "mpmath")
+    for function in (careful(expression), load(Lowering().function("f", [x, y], [expression]))):
+        for point in ((999, 1000), (-1000, -999), (-900, 800), (1, 1 + 2**-40), (-1e-9, 1e-9)):
+            with mpmath.workdps(500):
+                wanted = float(exact(*map(mpmath.mpf, point)))
+            assert function(*point) == pytest.approx(wanted, rel=1e-14, abs=1e-15)
+
+
 def test_a_failed_root_in_a_condition_gives_nan_and_not_another_case():
     u = sp.Dummy("u", real=True)
     root = Root(Optimisation(u * x - sp.exp(u), [u], [], [0], True), 0)

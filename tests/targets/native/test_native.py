@@ -1,8 +1,10 @@
 import itertools
 import math
 import platform
+import subprocess
 import sys
 from functools import cache
+from pathlib import Path
 
 import llvmlite.binding as llvm
 import mpmath
@@ -12,8 +14,7 @@ import pytest
 from symtrunc.kernel import stable, wide
 from symtrunc.kernel.nodes import Call, Function, Return, Variable, apply, real
 from symtrunc.kernel.routine import routine
-from symtrunc.targets.native import loops
-from symtrunc.targets.native.ir import LANES
+from symtrunc.targets.native import ir, loops
 from symtrunc.targets.native.jit import Loop
 from symtrunc.targets.runtime import load
 from tests.reference import rule_of
@@ -152,7 +153,7 @@ def test_a_loop_writes_nothing_past_its_rows():
     for count in range(1, 40):
         results = np.zeros(64)
         failures = loop(count, [np.where(np.arange(count) % 2, -1.0, 4.0), results])
-        assert count // 2 <= failures < count // 2 + LANES
+        assert count // 2 <= failures < count // 2 + ir.LANES
         assert np.count_nonzero(results) == count
 
 
@@ -168,3 +169,16 @@ def test_older_processors_run_whole_kernels(cpu):
     columns = np.ones(100), generator.uniform(0, 2, 100), np.full(100, 2.0)
     wanted = list(map(load(function), *columns, strict=True))
     np.testing.assert_allclose(run(function, *columns, cpu=cpu).T, wanted, atol=1e-13)
+
+
+def test_masks_of_the_other_kind_give_the_same():
+    script = f"""
+from unittest.mock import patch
+with patch("llvmlite.binding.get_host_cpu_features", lambda: {{"avx512f": {ir.BOOL != ir.FLAGS}}}):
+    from symtrunc.targets.native import ir
+from tests.targets.native import test_native
+assert ir.BOOL != {ir.BOOL!r}
+test_native.test_lanes_go_their_own_ways()
+test_native.test_older_processors_run_whole_kernels(None)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[3])
