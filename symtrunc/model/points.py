@@ -108,7 +108,8 @@ def _attempt(
     point: dict[Symbol, Fraction] = {}
     for symbol in order:
         _tighten(bounds, rows)
-        value = _draw(*bounds[symbol], symbol in integers, random, scale)
+        low, high = bounds[symbol]
+        value = _draw(low, high, symbol in integers, random, scale)
         if value is None:
             return None
         bounds[symbol], point[symbol] = [value, value], value
@@ -149,7 +150,7 @@ def _tighten(bounds: _Bounds, rows: Sequence[_Row]) -> None:
 def _draw(
     low: Fraction | None, high: Fraction | None, whole: bool, random: Random, scale: Fraction
 ) -> Fraction | None:
-    reach = max(scale, 1) * 6 if whole else scale * 2
+    reach = max(scale, Fraction(1)) * 6 if whole else scale * 2
     if low is None:
         low = -reach if high is None else high - 2 * reach
     if high is None:

@@ -77,7 +77,8 @@ def check_reading(reading: Reading) -> None:
             if value is not None and not value.is_zero:
                 base, power = value_at(reading.base_density, point), value_at(exponent, point)
                 remainders.append(None if not base or power is None else sp.log(abs(value / base)) - power)
-        if None in remainders or any(abs(other - remainders[0]) > 1e-25 for other in remainders):
+        known = [remainder for remainder in remainders if remainder is not None]
+        if len(known) < len(remainders) or any(abs(other - known[0]) > 1e-25 for other in known):
             raise NotInClassError(
                 f"The density {law.whole_density} could not be written as base·exp(η·Y) on all of its "
                 "support. State the signs of its factors in support and parameter_space, or declare T and Y."

@@ -104,8 +104,10 @@ class Printer(ABC):
         self.globals = Names([*self.reserved, *self.calls.values(), *taken], self.case_sensitive)
         elements = (node for f in self.functions for node in walk(f.body) if isinstance(node, Element))
         self.tables = list(dict.fromkeys(e.array for e in elements if isinstance(e.array, Table)))
-        for thing in (*self.functions[::-1], *self.tables):
-            self.name(thing)
+        for function in reversed(self.functions):
+            self.name(function)
+        for table in self.tables:
+            self.name(table)
         self.locals = self.scope()
 
     def scope(self) -> Names:
@@ -233,7 +235,8 @@ class Printer(ABC):
         return self.text(shifted(index, self.first_index))
 
     def select(self, node: Select) -> Text:
-        condition, then, otherwise = (self.text(part, Binding.CONNECTIVE) for part in nodes.children(node))
+        parts = node.condition, node.then, node.otherwise
+        condition, then, otherwise = (self.text(part, Binding.CONNECTIVE) for part in parts)
         return self.conditional.format(condition=condition, then=then, otherwise=otherwise), Binding.SELECT
 
     def callee(self, node: Operation) -> str | None:

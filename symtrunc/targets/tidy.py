@@ -93,7 +93,7 @@ def _terms(node: Expression, operator: str) -> Iterator[Expression]:
 
 def _uses(block: Block) -> tuple[Counter[Any], Counter[Any]]:
     """Count the writes and the reads of each variable."""
-    writes = Counter(target for node in walk(block) if isinstance(node, Assign) for target in node.targets)
+    writes = Counter[Any](*node.targets for node in walk(block) if isinstance(node, Assign))
     return writes, Counter(node for node in walk(block) if isinstance(node, Variable)) - writes
 
 
