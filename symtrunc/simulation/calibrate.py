@@ -79,7 +79,7 @@ def _tune(sides: Sequence[Side], effort: float) -> None:
                 if abs(then - other.threshold) < 0.2:
                     continue
                 history.clear()
-            error, spread = max(map(side.error, side.measure(side.leaders[:2], effort)))
+            error, spread = side.leading_error(effort)
             miss = math.log(max(error / side.target, 0.01))
             is_settled = _step(side, history, miss, spread / error if error else 0)
             settled_at[side.index] = other.threshold if is_settled else None

@@ -96,7 +96,7 @@ def _bound_it(coordinate: Coordinate, grows: bool, evidence: str) -> str:
         quantity, grows = -quantity, not grows
     quantity = f"abs({quantity})" if coordinate.kind == "free" else quantity
     return (
-        f"No threshold can hold the errors as {quantity} {'grows' if grows else 'falls'}: {evidence}, and the "
-        f"longer a test runs the more often it errs. Bound {quantity} from {'above' if grows else 'below'} in "
-        "prior_support, or give max_n."
+        f"No threshold can hold the errors as {quantity} {'grows' if grows else 'falls'}: {evidence}, and "
+        f"the longer a test runs the more often it errs. Bound {quantity} from "
+        f"{'above' if grows else 'below'} in prior_support, or give max_n."
     )

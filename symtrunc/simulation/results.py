@@ -138,8 +138,8 @@ def outcomes_in(simulations: Sequence[Simulation]) -> list[Outcome]:
 
 def point_text(parameters: Mapping[str, float]) -> str:
     """Show four digits, or more where a large offset or a near tie would hide what matters."""
-    values = set(parameters.values())
-    is_plain = len({f"{value:.4g}" for value in values}) == len(values)
+    short, long = ({f"{value:.{digits}g}" for value in parameters.values()} for digits in (4, 13))
+    is_plain = len(short) == len(long)
     return ", ".join(
         f"{name} = {value:.{4 if is_plain and abs(value) < 100 else 13}g}"
         for name, value in parameters.items()

@@ -131,6 +131,13 @@ class Side:
         means, errors = tally.probabilities()
         return float(means[_WRONG[self.index]]), float(errors[_WRONG[self.index]])
 
+    def leading_error(self, effort: float) -> tuple[float, float]:
+        """Pool the first two leaders unless they clearly differ, since the larger of two is biased."""
+        tallies = self.measure(self.leaders[:2], effort)
+        errors = sorted(map(self.error, tallies))
+        is_clear = errors[-1][0] - errors[0][0] > 3 * errors[-1][1]
+        return errors[-1] if is_clear else self.error(sum(tallies[1:], tallies[0]))
+
     def worst_case(self, risk: float) -> WorstCase:
         """Return the leader whose upper bound is highest: Clopper and Pearson's, or normal for weights."""
         cases, searched = [], len(self.candidates.admitted(self.candidates.rate))

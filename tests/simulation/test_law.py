@@ -75,9 +75,9 @@ def test_each_named_family_is_drawn_from_its_declared_density(name):
             seen = Counter(map(tuple, np.column_stack(columns).tolist()))
             assert_counts([seen[at] for at in grid], [density(*at) for at in grid])
         elif len(x) == 1:
-            edges = np.quantile(columns[0], np.linspace(0.002, 0.998, 21))
+            edges = np.quantile(columns[0], np.linspace(0.002, 0.998, 101))
             masses = [integrate.quad(density, *ends, limit=200)[0] for ends in itertools.pairwise(edges)]
-            assert_counts(np.histogram(columns[0], edges)[0], masses)
+            assert_counts(np.histogram(columns[0], edges[::5])[0], np.reshape(masses, (-1, 5)).sum(axis=1))
         else:
             first, second = (np.quantile(column, np.linspace(0.2, 0.8, 4)) for column in columns)
             cells = itertools.product(itertools.pairwise(first), itertools.pairwise(second))
