@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import sympy as sp
-from sympy import Expr
+from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import is_undefined, terms_of, tidy
@@ -12,8 +12,8 @@ from symtrunc.derivation.implicit import Optimisation, Peak, Root
 from symtrunc.derivation.integrals import LogIntegral
 from symtrunc.derivation.setting import Setting
 from symtrunc.derivation.tasks import Candidate
-from symtrunc.symbolic.factoring import factorise, generators, is_zero
-from symtrunc.symbolic.facts import Facts, at_least_zero, slack_of
+from symtrunc.symbolic.factoring import factored, factorise, generators, is_zero
+from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
 
 
 def _vanishing(value: Expr, always: Facts, generic: Facts) -> Iterator[Expr]:
@@ -97,17 +97,35 @@ def _simplest(quantity: Expr, setting: Setting, facts: Facts) -> Expr:
     return facts.cleared(quantity) if comparison else facts.reduced(quantity)
 
 
+def _at_equal_data(quantity: Expr, setting: Setting) -> dict[Symbol, Expr]:
+    """Return the maxima in terms of the mean, if the quantity is a variance: it is 0 only for equal data."""
+    family, found = setting.family, {}
+    for spread in setting.hull.spreads:
+        if spread.symbol == quantity and len(spread.covariances) == 1:
+            _, index, other = spread.covariances[0]
+            Y = list(family.Y.values())[index]
+            for T, top in zip(family.T.values(), setting.statistics.m, strict=True):
+                if index == other and (ratio := factored(T / Y)).is_Rational:
+                    found |= {top: ratio * setting.statistics.s[index], spread.symbol: sp.S.Zero}
+    return found
+
+
 def unbounded(candidates: Sequence[Candidate], setting: Setting, feasible: Boolean) -> Boolean:
     """Return the condition under which the best of these candidates is infinite."""
-    always, options = setting.attainable.given(feasible), []
+    always = left = setting.attainable.given(feasible)
+    options = []
     for found in candidates:
-        explicit = [each for each in found.relations if not each.has(Root, Peak)]
-        signs = setting.generic.given(*explicit)
+        explicit = [slack for slack in found.conditions if not slack.has(Root, Peak)]
+        relations = list(map(at_least_zero, explicit))
+        signs = setting.generic.given(*relations)
+        new = [sp.And(_exposed(found, slack, setting, signs), *relations) for slack in setting.hull.slacks]
         for quantity in _vanishing(found.value, always, signs):
-            if not quantity.has(Root, Peak):
-                others = (each for each in explicit if not is_zero(slack_of(each) - always.reduced(quantity)))
-                options.append(sp.And(at_least_zero(-_simplest(quantity, setting, always)), *others))
-        options += [
-            sp.And(_exposed(found, slack, setting, signs), *explicit) for slack in setting.hull.slacks
-        ]
-    return shortened(sp.Or(*(shortened(option, always) for option in options)), always)
+            if not quantity.has(Root, Peak) and left.sign(quantity) != 1:
+                equal = _at_equal_data(quantity, setting)
+                others = (slack for slack in explicit if not is_zero(slack - always.reduced(quantity)))
+                slacks = [-_simplest(quantity, setting, always), *(slack.xreplace(equal) for slack in others)]
+                new.append(sp.And(*map(at_least_zero, slacks)))
+        for option in new:
+            options.append(shortened(option, left))
+            left = left.given(negated(options[-1])) if options[-1].is_Relational else left
+    return shortened(sp.Or(*options), always)

@@ -300,6 +300,7 @@ class Facts:
         copy = Facts(valued=self.valued)
         copy.work = self.work
         copy.conditions, copy._rows, copy._choices = self.conditions, dict(self._rows), self._choices
+        copy._proofs = {claim: True for claim, proved in self._proofs.items() if proved}
         return copy
 
     def _learn(self, conditions: Sequence[Boolean]) -> None:
