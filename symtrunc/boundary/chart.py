@@ -19,6 +19,7 @@ from symtrunc.symbolic.factoring import factored, size
 from symtrunc.symbolic.facts import Facts, at_least_zero, is_strict, negated, slack_of
 
 INEQUALITIES = (sp.Ge, sp.Gt, sp.Le, sp.Lt)
+_LONGEST_GAP = 60  # symbols and functions
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Gap:
     @property
     def parts(self) -> sp.Tuple:
         return sp.Tuple(self.ruled_out, *(sp.Tuple(*case) for case in self.cases))
+
+    @property
+    def is_short(self) -> bool:
+        """Whether it is a formula that is worth trying to invert."""
+        longest = max(size(value) for value, _ in self.cases)
+        return longest <= _LONGEST_GAP and not self.parts.has(Implicit, LogTotal)
 
     def formula(self, valid: Boolean, less: Expr = sp.S.Zero) -> Expr:
         """Return the gap less something, as one expression that is NaN unless `valid`."""

@@ -17,15 +17,11 @@ from symtrunc.boundary.phrasing import first_edge, upright
 from symtrunc.boundary.probes import Probes
 from symtrunc.boundary.results import LEVEL, Edge, Span, Spans, joined
 from symtrunc.derivation.algebra import is_undefined, tidy
-from symtrunc.derivation.implicit import Implicit, XLogY
-from symtrunc.derivation.integrals import LogTotal
+from symtrunc.derivation.implicit import XLogY
 from symtrunc.derivation.solving import bound_on, zero_of
 from symtrunc.derivation.tasks import Declined
 from symtrunc.derivation.writing import stated, written
-from symtrunc.symbolic.factoring import size
 from symtrunc.symbolic.facts import Facts, at_least_zero, is_strict, slack_of
-
-LONGEST_GAP = 60  # symbols and functions
 
 
 def smooth(value: Expr) -> Expr:
@@ -44,6 +40,7 @@ class Cell:
     upper: Expr
     value: Expr
     trend: int = 0
+    region: Boolean = sp.true  # what else holds in it
 
 
 class Solver:
@@ -59,12 +56,7 @@ class Solver:
         self.beside = Facts(assumed(self.chart.derivation), *interior(self.chart.beside), LEVEL > 0)
 
     def spans(self) -> Spans:
-        if self.gap.parts.has(Implicit, LogTotal) or max(size(v) for v, _ in self.gap.cases) > LONGEST_GAP:
-            raise Declined
-        jumps = dict(self._jumps())
-        cells = [part for cell in self._cells() for part in self._monotone(cell)]
-        cells[1:] = [part for left, right in pairwise(cells) for part in (*self._steps(left, right), right)]
-        stretches = [(trend, list(run)) for trend, run in groupby(cells, key=lambda cell: cell.trend)]
+        jumps, stretches = dict(self._jumps()), self._stretches()
         # A jump on the side to which the gap rises caps that edge; any other is an edge of its own.
         outer = {side: stretches[end] for side, end in ((-1, 0), (1, -1)) if stretches[end][0] == side}
         spans = joined(
@@ -75,6 +67,20 @@ class Solver:
         alone = {side: first_edge(side, found, sp.oo, self.beside) for side, found in jumps.items()}
         below, above = [Span(None, alone.get(-1))] * (-1 in alone), [Span(alone.get(1), None)] * (1 in alone)
         return (*below, *spans, *above)
+
+    def _stretches(self) -> list[tuple[int, list[Cell]]]:
+        """Return the cells from left to right, in runs of one trend."""
+        cells = [part for cell in self._cells() for part in self._monotone(cell)]
+        cells[1:] = [part for left, right in pairwise(cells) for part in (*self._steps(left, right), right)]
+        return [(trend, list(run)) for trend, run in groupby(cells, key=lambda cell: cell.trend)]
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the cases follow one another along the line, in the same order at all given statistics."""
+        try:
+            return self._cuts is not None
+        except Declined:
+            return False
 
     def _bound(self, relation: Boolean) -> tuple[int, Expr]:
         found = isinstance(relation, INEQUALITIES) and bound_on(slack_of(relation), self.u, self.chart.facts)
@@ -136,7 +142,7 @@ class Solver:
 
     def _inside(self, cell: Cell) -> Boolean:
         slacks = [self.u - cell.lower, cell.upper - self.u]
-        return sp.And(*(at_least_zero(slack, True) for slack in slacks if not slack.has(sp.oo)))
+        return sp.And(cell.region, *(at_least_zero(slack, True) for slack in slacks if not slack.has(sp.oo)))
 
     def _facts(self, cell: Cell) -> Facts:
         return self.chart.facts.given(self._inside(cell), LEVEL > 0, *self.provisos)

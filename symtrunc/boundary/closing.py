@@ -1,6 +1,7 @@
 """Where the continuation region closes: at the least, over the statistic, of the larger gap."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -8,15 +9,13 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.boundary.chart import INEQUALITIES, Chart
-from symtrunc.boundary.closed import LONGEST_GAP, smooth
+from symtrunc.boundary.closed import smooth
 from symtrunc.boundary.inversion import solutions
 from symtrunc.boundary.phrasing import upright
 from symtrunc.boundary.probes import Array, Gauge, Probes, bisect, zoom
 from symtrunc.boundary.solve import Solution
 from symtrunc.derivation.algebra import is_undefined, tidy
 from symtrunc.derivation.cases import shortened
-from symtrunc.derivation.implicit import Implicit
-from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.solving import zero_of
 from symtrunc.derivation.writing import stated, written
 from symtrunc.symbolic.factoring import size
@@ -30,11 +29,9 @@ _LONGEST = 24  # symbols and functions; a longer formula tells less than its val
 def closing_n(solution: Solution, threshold: Expr) -> Expr | None:
     """Return the n past which the test has stopped whatever the statistic, if a formula passes the probes."""
     chart = solution.gauge.chart
-    if any(gap.parts.has(Implicit, LogTotal) or len(gap.cases) > _MOST_CASES for gap in chart.gaps):
+    if any(not gap.is_short or len(gap.cases) > _MOST_CASES for gap in chart.gaps):
         return None
     values = [[smooth(value) for value, _ in gap.cases if value != 0] for gap in chart.gaps]
-    if any(size(value) > LONGEST_GAP for found in values for value in found):
-        return None
     probes, u, facts = solution.probes(), chart.statistic, chart.facts
     for point, value in _meetings(chart, values):
         level = tidy(value.xreplace({u: point}), facts)
@@ -99,16 +96,18 @@ def slowest_over(
 ) -> float:
     """Return the greatest stopping n over the statistic and one of the given statistics."""
 
+    longest = cache(lambda value: slowest(gauge, {**place, symbol: value}, thresholds, 40))
+
     def pace(values: Array) -> Array:
         values = np.floor(values) if symbol in gauge.chart.whole else values
         with np.errstate(divide="ignore"):
-            return 1 / np.array([slowest(gauge, {**place, symbol: each}, thresholds, 24) for each in values])
+            return 1 / np.array([longest(each) for each in values])
 
     start = np.unique([each[symbol] for each in gauge.places(12)])
-    return _inverse_of_least(zoom(pace, start, 24)[1])
+    sooner, later = (_inverse_of_least(zoom(pace, start, rounds)[1]) for rounds in (24, 32))
+    return np.inf if later > 1.01 * sooner else later  # what still grows so late has no bound
 
 
 def _inverse_of_least(paces: Array) -> float:
     least = float(np.fmin.reduce(paces, initial=np.nan))
-    # A pace that is still falling when the search ends has the limit 0.
-    return np.inf if least < 1e-12 else 1 / least
+    return np.inf if least < 1e-12 else 1 / least  # the search comes only this near to a pace of 0

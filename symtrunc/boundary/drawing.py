@@ -90,7 +90,7 @@ class Drawing:
         if result.decision:
             where = f"stop at {self.labels.math(self.labels.notation.n)} = {result.n}"
             (self.keys[where],) = self.axes.plot(
-                n[-1], values[-1], "o", color="#B2182B", markerfacecolor="white"
+                n[-1], values[-1], "o", color="#B2182B", markerfacecolor="white", clip_on=False
             )
 
     def caption(self, place: Mapping[Symbol, float]) -> None:

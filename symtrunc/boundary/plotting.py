@@ -184,9 +184,11 @@ def _plot_path(
 ) -> Axes:
     n = np.unique(np.linspace(1, len(rows), _MOST_STEPS).round())
     given = track(gauge.chart, rows, n.astype(int).tolist())
-    values, last_n = given.pop(gauge.chart.statistic), max_n or max(1.08 * len(rows), len(rows) + 1)
+    values = given.pop(gauge.chart.statistic)
     view = Slice(gauge, {symbol: float(each[-1]) for symbol, each in given.items()})
     edges = boundary(n, **{symbol.name: each for symbol, each in given.items()}) if boundary and given else ()
+    # Edges that follow the sample end with it.
+    last_n = max_n or (len(rows) + 0.5 if edges else max(1.08 * len(rows), len(rows) + 1))
     settled = values[len(n) // 20 :]  # the first few may be wild
     shown = np.concatenate([settled, *(edge[len(n) // 3 :] for edge in edges)])
     if not edges and gauge.holds(view.place):

@@ -104,7 +104,7 @@ class Gauge:
 
     @cached_property
     def _landmarks(self) -> tuple[Array, Array]:
-        """The numbers that the hypotheses and the prior are written with, and the scales that they suggest."""
+        """The numbers in the hypotheses and the prior's support, and the scales that they suggest."""
         problem = self.chart.derivation.problem
         relations = sp.Tuple(problem.H0, problem.H1, problem.prior_support).atoms(Relational)
         sides = [side.xreplace(problem.constants) for relation in relations for side in relation.args]

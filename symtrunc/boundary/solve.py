@@ -15,8 +15,7 @@ from symtrunc.boundary.closed import Solver
 from symtrunc.boundary.probes import Gauge, Probes
 from symtrunc.boundary.results import LEVEL, Edge, Span, Spans
 from symtrunc.boundary.roots import root_spans
-from symtrunc.derivation.implicit import Implicit
-from symtrunc.derivation.integrals import LogTotal
+from symtrunc.boundary.unordered import UnorderedSolver
 from symtrunc.derivation.results import Derivation
 from symtrunc.derivation.tasks import Declined
 from symtrunc.errors import ArgumentError, UnavailableError
@@ -87,7 +86,7 @@ class _Attempt:
         self.closed = cache(self._closed)
 
     def solution(self, roots: bool) -> Solution | None:
-        if not roots and any(gap.parts.has(Implicit, LogTotal) for gap in self.chart.gaps):
+        if not roots and not all(gap.is_short for gap in self.chart.gaps):
             return None
         spans, provisos = [], []
         for hypothesis in (0, 1):
@@ -104,9 +103,10 @@ class _Attempt:
         return Solution(self.gauge, tuple(spans), sp.And(*provisos), self.general_probes)
 
     def _closed(self, hypothesis: int) -> tuple[Spans, Boolean] | None:
-        if not self.chart.gaps[hypothesis].parts.has(Implicit, LogTotal):
+        if self.chart.gaps[hypothesis].is_short:
             with suppress(Declined):
                 solver = Solver(self.general_probes(), hypothesis)
+                solver = solver if solver.is_ordered else UnorderedSolver(solver.probes, hypothesis)
                 spans, provisos = solver.spans(), sp.And(*solver.provisos)
                 if agrees(spans, self.general_probes().where(provisos), hypothesis):
                     return spans, provisos

@@ -25,6 +25,7 @@ REFERENCE = [
 SAMPLES = {
     "alternating": [[0.3]],
     "far-union": [[120]],
+    "bounded-variance": [[0, 1], [-1.5, 2], [-4, 3]],
     "rings": [[[0.3, 0.2]], [[-1, 1.5]], [[0.5, -3]]],
     "two-sided-end": [[2.5]],
     "sawtooth": [[2.5]],

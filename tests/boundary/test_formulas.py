@@ -76,6 +76,13 @@ def test_the_poisson_maxsprt_signals_at_the_published_expected_counts(events, mu
     assert (null_rate, mu * upper) == (1, pytest.approx(events, rel=2e-7))
 
 
+def test_a_bounded_variance_gives_the_t_test_below_the_bound_and_the_z_test_above():
+    boundary = boundary_of("bounded-variance")
+    assert boundary.method == "closed-form"
+    _, upper = boundary(20, 0.01, v=[1, 9])
+    assert upper == pytest.approx([math.sqrt(100**0.1 - 1), 2 * math.sqrt(2 * math.log(100) / 20)])
+
+
 def test_a_whole_statistic_has_whole_edges():
     c, n = sp.symbols("c n")
     edges = [plain(each) for each in boundary_of("two-sided-serial").edges]

@@ -52,6 +52,11 @@ def test_the_largest_n_at_one_range_and_over_all():
     assert boundary.largest_n(1e-3) == pytest.approx(math.log(1000) / math.log(4 / 3.5), rel=1e-4)
 
 
+def test_only_a_bound_on_the_variance_bounds_the_t_test():
+    assert boundary_of("normal-t").largest_n(1e-3) == math.inf
+    assert boundary_of("bounded-variance").largest_n(1e-3) == pytest.approx(8 * 2**2 * math.log(1000))
+
+
 def test_the_rule_goes_on_up_to_the_largest_n_and_no_further():
     largest = boundary_of("bernoulli").largest_n(1e-3)
     means = np.linspace(0, 1, 2001)
