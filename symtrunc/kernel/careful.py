@@ -137,8 +137,7 @@ class Careful(Translator):
     def _wide(self, expression: Expr, facts: Facts) -> Wide:
         graph, arithmetic, inputs = self.graph, self.arithmetic, self.inputs
         if expression.is_number and (number := exact(expression)) is not None:
-            low = Fraction(float(wide.halves(number)[1]))
-            return graph.number(number), graph.number(low)
+            return graph.number(number), graph.number(Fraction(float(wide.halves(number)[1])))
         if expression in inputs.definitions:
             high, low = self.wide(inputs.definitions[expression], facts)
             return graph.named(expression.name, high), low

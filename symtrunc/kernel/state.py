@@ -110,7 +110,8 @@ class Layout:
         self, graph: Graph, early: Mapping[Symbol, Value], late: Mapping[Symbol, Value], loose: bool = False
     ) -> dict[Symbol, Value]:
         """Return the state of two samples together, the later centred like the earlier."""
-        arithmetic, merged = WideArithmetic(graph), {}
+        arithmetic = WideArithmetic(graph)
+        merged: dict[Symbol, Value] = {}
         for slot in self.slots:
             x, y = slot.read(graph, early), slot.read(graph, late)
             if slot.kind == "max":

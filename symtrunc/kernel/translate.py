@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -19,7 +19,7 @@ from symtrunc.symbolic.facts import Facts, negated
 
 EPSILON = sp.Dummy("epsilon", positive=True)
 _DIGITS = 45  # of a folded constant: more than a wide number holds
-_LARGEST = 2**960  # of a constant whose low part and small multiples are in range
+_LARGEST = 2.0**960  # of a constant whose low part and small multiples are in range
 LARGEST_PRODUCT = 16  # higher powers go to pow
 _PRIMITIVES = {
     **{getattr(sp, name): name for name in ("exp", "sin", "cos", "tan", "asin", "acos", "atan", "atan2")},
@@ -112,11 +112,11 @@ class Translator:
             if result.bit & test.below and result.types == ("real",)
         )
 
-    def _once(self, work: Callable[[Any, Facts], Any], subject: Any, facts: Facts) -> Any:
+    def _once[T](self, work: Callable[[Any, Facts], T], subject: Any, facts: Facts) -> T:
         key = (work, subject, id(facts))
         if key not in self._done:
             self._done[key] = work(subject, facts), facts
-        return self._done[key][0]
+        return cast(T, self._done[key][0])
 
     def _value(self, expression: Expr, facts: Facts) -> Value:
         graph, arguments = self.graph, expression.args
@@ -148,7 +148,7 @@ class Translator:
                 return self.cases([pair.args for pair in arguments], facts, self.value)
             case Invoke():
                 passed = (self._argument(argument, facts) for argument in expression.arguments)
-                return graph.split(graph.call(expression.function, *passed))[expression.index]
+                return graph.split(graph.call(expression.function, *passed))[int(expression.index)]
         rewritten = (
             expression.rewrite(_REWRITES[type(expression)]) if type(expression) in _REWRITES else expression
         )
@@ -311,7 +311,7 @@ def factorise(expression: Expr) -> tuple[Expr, Powers, Powers]:
             below.append((base, -exponent))
         else:
             above.append((base, exponent))
-    if constant.is_finite and constant != 0 and not 1 / _LARGEST < abs(exact(constant) or 0) < _LARGEST:
+    if constant.is_real and constant != 0 and not 1 / _LARGEST < abs(float(constant)) < _LARGEST:
         # Taken in two halves, a constant such as exp(720) can still give a product that a double holds.
         root = sp.sqrt(abs(constant))
         constant /= root

@@ -119,17 +119,17 @@ def wide_log(a: float, a_low: float) -> tuple[float, float]:
     z, z_low = wide_divide(top, top_low, bottom, bottom_low)
     w, w_low = wide_multiply(z, z_low, z, z_low)
     tail = w * (1.0 / 9.0 + w * (1.0 / 11.0 + w * (1.0 / 13.0 + w * (1.0 / 15.0))))
-    p, p_low = wide_add(1.0 / 7.0, _SEVENTH_LOW, tail, 0.0)
+    p, p_low = wide_add(1.0 / 7.0, float(_SEVENTH_LOW), tail, 0.0)
     p, p_low = wide_multiply(p, p_low, w, w_low)
-    p, p_low = wide_add(p, p_low, 0.2, _FIFTH_LOW)
+    p, p_low = wide_add(p, p_low, 0.2, float(_FIFTH_LOW))
     p, p_low = wide_multiply(p, p_low, w, w_low)
-    p, p_low = wide_add(p, p_low, 1.0 / 3.0, _THIRD_LOW)
+    p, p_low = wide_add(p, p_low, 1.0 / 3.0, float(_THIRD_LOW))
     p, p_low = wide_multiply(p, p_low, w, w_low)
     p, p_low = wide_multiply(p, p_low, z, z_low)
     p, p_low = wide_add(p, p_low, z, z_low)
     knot = int(j) - _FIRST_KNOT
     p, p_low = wide_add(2.0 * p, 2.0 * p_low, _LOG_HIGH[knot], _LOG_LOW[knot])
-    octaves, octaves_low = wide_multiply(k, 0.0, LOG2_HIGH, LOG2_LOW)
+    octaves, octaves_low = wide_multiply(k, 0.0, float(LOG2_HIGH), float(LOG2_LOW))
     return wide_add(octaves, octaves_low, p, p_low)
 
 

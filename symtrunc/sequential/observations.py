@@ -30,6 +30,13 @@ def to_number(value: Any, exact: bool) -> Any:
     return value if exact and hasattr(value, "_mpf_") else float(value)
 
 
+def is_several(value: Any) -> bool:
+    """Say whether a value is a collection of numbers and not one number, be that text or a 0-d array."""
+    if isinstance(value, float | int | str | bytes):
+        return False
+    return isinstance(value, Iterable) and getattr(value, "ndim", None) != 0
+
+
 def blocks(
     data: Any, names: Sequence[str], exact: bool, seen: int = 0, lazily: bool = False
 ) -> Iterator[Block]:
@@ -43,11 +50,7 @@ def blocks(
         data = data.astype(object).filled(np.nan)
     if hasattr(data, "__array__"):
         data = np.asarray(data)
-    if (
-        isinstance(data, str | bytes | Mapping | Set)
-        or not isinstance(data, Iterable)
-        or getattr(data, "ndim", 1) == 0
-    ):
+    if isinstance(data, Mapping | Set) or not is_several(data):
         raise DataError(
             f"The data must be a list, an array or an iterator of observations, not {data!r:.60}."
         )
@@ -80,13 +83,8 @@ def _as_block(part: Any, coordinates: int) -> Block | None:
 
 def _one_by_one(rows: Iterable[Any], names: Sequence[str], exact: bool, seen: int) -> Iterator[Block]:
     for position, row in enumerate(rows, start=seen + 1):
-        is_row = (
-            not isinstance(row, float | int | str | bytes)
-            and isinstance(row, Iterable)
-            and getattr(row, "ndim", 1)
-        )
         try:
-            values = [to_number(value, exact) for value in (row if is_row else [row])]
+            values = [to_number(value, exact) for value in (row if is_several(row) else [row])]
         except TypeError, ValueError, ArithmeticError:
             raise ObservationError(position, repr(row), "is not made of finite real numbers.") from None
         if len(values) != len(names):

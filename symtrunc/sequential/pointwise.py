@@ -116,16 +116,17 @@ class Pointwise:
 
     def _run_range(self, arrays: Arrays, results: Arrays, rows: tuple[int, int]) -> None:
         """NumPy buffers an input only to convert it or to give it a single stride."""
+        access: list[Any] = [["readonly"]] * len(arrays) + [["writeonly"]] * len(results)
         with np.nditer(
             [*arrays, *results],
             flags=["external_loop", "buffered", "grow_inner", "ranged", "delay_bufalloc"],
-            op_flags=[["readonly"]] * len(arrays) + [["writeonly"]] * len(results),
-            op_dtypes=[np.float64] * (len(arrays) + len(results)),
+            op_flags=access,
+            op_dtypes=[np.float64] * len(access),
             casting="same_kind",
             order="C",
             buffersize=_BUFFER,
         ) as chunks:
-            chunks.iterrange = rows
+            chunks.iterrange = rows  # type: ignore[misc]  # only the stubs call it read-only
             chunks.reset()
             for chunk in chunks:
                 self._run(len(chunk[0]), chunk)

@@ -10,7 +10,7 @@ import mpmath
 
 from symtrunc.errors import ArgumentError
 from symtrunc.kernel.nodes import Function
-from symtrunc.sequential.observations import to_number
+from symtrunc.sequential.observations import is_several, to_number
 from symtrunc.targets.runtime import load
 
 _ROUNDING_OF_A_FLOAT = Fraction(1, 2**53)
@@ -41,10 +41,7 @@ class Precision:
     def thresholds(self, c: Any) -> tuple[Any, Any]:
         """Return log(1/c) for rejecting H0 and for rejecting H1."""
         try:
-            pair = (
-                c if isinstance(c, Iterable) and not isinstance(c, str) and getattr(c, "ndim", 1) else (c, c)
-            )
-            first, second = (to_number(cost, self.exact) for cost in pair)
+            first, second = (to_number(cost, self.exact) for cost in (c if is_several(c) else (c, c)))
         except TypeError, ValueError, ArithmeticError:
             first = second = math.nan
         if not (0 < first < 1 and 0 < second < 1):

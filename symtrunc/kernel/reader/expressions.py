@@ -126,7 +126,7 @@ class ExpressionReader:
 
     def subscript(self, owner: Any, index: ast.expr) -> Any:
         if isinstance(index, ast.Slice):
-            ends = [part and self.value(part) for part in (index.lower, index.upper, index.step)]
+            ends: list[Any] = [part and self.value(part) for part in (index.lower, index.upper, index.step)]
             return self.sequence(owner)[slice(*ends)]
         position = self.value(index)
         if is_fixed(position):
@@ -154,7 +154,7 @@ class ExpressionReader:
         if isinstance(callee, partial):
             return self.call(callee.func, [*callee.args, *arguments], callee.keywords | fixed)
         if callee is partial:
-            return partial(*arguments, **fixed)
+            return partial(arguments[0], *arguments[1:], **fixed)
         if isinstance(callee, Source):
             arguments, fixed = self.bind(callee, arguments, fixed)
             callee = callee.function(**fixed)

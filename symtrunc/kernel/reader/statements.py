@@ -118,8 +118,8 @@ class Reader(ExpressionReader):
     def give(self, values: list[Any]) -> None:
         annotation = ast.unparse(self.routine.definition.returns or ast.Name("float"))
         words = annotation.removeprefix("tuple[").removesuffix("]").split(", ")
-        declared = all(word in TYPES for word in words)
-        results: tuple[Type, ...] = tuple(TYPES[w] for w in words) if declared else ("real",) * len(values)
+        declared = words if all(word in TYPES for word in words) else ["float"] * len(values)
+        results = tuple(TYPES[word] for word in declared)
         if self.results not in (None, results):
             raise TypeError(f"{len(results)} results here, and another number earlier")
         self.results = results

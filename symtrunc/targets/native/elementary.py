@@ -23,10 +23,10 @@ def _bits_of(value: float) -> int:
 def _economise(series: Sequence[Fraction], low: Fraction, high: Fraction, terms: int) -> list[float]:
     """Shorten a power series on [low, high] by taking multiples of Chebyshev's polynomials off its top."""
     slope, shift = 2 / (high - low), -(high + low) / (high - low)
-    chebyshev = [[Fraction(1)], [shift, slope]]
+    chebyshev, zero = [[Fraction(1)], [shift, slope]], Fraction(0)
     while len(chebyshev) < len(series):
         older, last = chebyshev[-2:]
-        parts = zip([*last, 0], [0, *last], [*older, 0, 0], strict=True)
+        parts = zip([*last, zero], [zero, *last], [*older, zero, zero], strict=True)
         chebyshev.append([2 * (shift * same + slope * lower) - old for same, lower, old in parts])
     kept = list(series)
     while len(kept) > terms:
