@@ -5,20 +5,18 @@ when it blocks a step and leaves when moving off it pays. Steps are also tried o
 path to a limit such as σ → ∞ with μ/σ² fixed is straight.
 """
 
-import copy
 import math
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 from symtrunc.verification.arithmetic import Number, Point
-from symtrunc.verification.region import Region, solve
+from symtrunc.verification.region import WIDE_MARGIN, Region, solve
 
 # From a point to the value there (-inf if undefined) and the error that it may hold.
 Objective = Callable[[Point], tuple[Number, Number]]
 
 _MOST_STEPS = 30
-_WIDE_MARGIN = 2**30
 
 
 class Summit(NamedTuple):
@@ -246,10 +244,10 @@ class _Ascent:
 
     def _is_pole(self, here: Summit) -> bool:
         """Whether the best value falls when open edges are kept at a greater distance."""
-        if self._region.margin == _WIDE_MARGIN:
+        if self._region.margin == WIDE_MARGIN:
             return False
         if self._wary is None:
-            region = copy.replace(self._region, margin=_WIDE_MARGIN)
+            region = self._region.with_wide_margin()
             start = region.enter(here.point)
             self._wary = -math.inf if start is None else ascend(self._objective, region, start, 1e-3).value
         return bool(self._wary < here.value - 2)

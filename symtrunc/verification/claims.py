@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 import sympy as sp
 
 from symtrunc.errors import SymtruncError
+from symtrunc.model.inputs import Inputs
 from symtrunc.model.problem import Problem
 from symtrunc.verification.arithmetic import Arithmetic, Number, Point, Unverifiable
 from symtrunc.verification.ascent import Objective
@@ -83,7 +84,10 @@ class Claims:
             Undone((*symbols, *declaration.problem.constants), declaration)
             for symbols in (declaration.parameters, arguments)
         )
-        self.domain = renamed(shape.domain)
+        # To a positive symbol, σ > 0 is just True.
+        self.domain = renamed(shape.domain) & Inputs(shape.problem.family.parameters).assumed(
+            declaration.parameters
+        )
         self.b = Formula(renamed(shape.b), of_parameters, declaration)
         published = (shape.sup, shape.sup_H0, shape.sup_H1, *shape.log_lr)
         self.formulas = {

@@ -21,14 +21,14 @@ from symtrunc.verification.relations import Relation, intersect, pieces
 # The log-likelihood of one sample, per observation, in either arithmetic.
 Likelihood = Callable[[Arithmetic], Objective]
 # A relation, and the observation at which it is taken if it comes from the support.
-Bound = tuple[Relation, tuple[float, ...]]
+type Bound = tuple[Relation, tuple[float, ...]]
+type Piece = tuple[Bound, ...]
 
 NOWHERE = Summit(-math.inf, 0, (), is_settled=True)
 _CLOUD_SIZE = 10  # for each parameter
 _MOVED_FOR_A_CLIMB = 5
 _TOO_NOISY = 1e-7
 _LARGEST_DATUM = 1e20
-_ABYSS = -1e30  # lower than the log-likelihood of any data that a search is given
 _height = attrgetter("value")
 
 
@@ -128,11 +128,11 @@ class Sets:
         counted = self.declaration.problem.family.integers & {*self.declaration.coordinates}
         return relation.kind != "==" and not relation.slack.has(*counted)
 
-    def loosened(self, piece: Sequence[Bound], probes: Sequence[Point]) -> tuple[Bound, ...]:
+    def loosened(self, piece: Sequence[Bound], probes: Sequence[Point]) -> Piece:
         """Sets are closed, so a datum on an open edge of one does not rule it out: give the support play."""
+        quick = self.declaration.quick
         loose = tuple((Relation(r.slack, "≳") if x and self._has_play(r) else r, x) for r, x in piece)
-        region = self.region(piece, self.declaration.quick)
-        return tuple(piece) if loose == piece or any(map(region.enter, probes)) else loose
+        return tuple(piece) if loose == piece or any(map(self.region(piece, quick).enter, probes)) else loose
 
     def _compile(self, relation: Relation, arithmetic: Arithmetic) -> Compiled:
         return Compiled.of(relation, self.declaration.symbols, len(self.declaration.parameters), arithmetic)
@@ -144,7 +144,7 @@ class Sets:
         ]
         return Region(arithmetic, constraints, self.declaration.whole)
 
-    def allowed(self, data: Number, probes: Sequence[Point]) -> list[tuple[Bound, ...]]:
+    def allowed(self, data: Number, probes: Sequence[Point]) -> list[Piece]:
         """The pieces of the set of parameters whose support holds the data."""
         declaration, unions = self.declaration, []
         for row in dict.fromkeys(map(tuple, data.tolist())):
@@ -156,7 +156,7 @@ class Sets:
             if len(union) > 1:  # |x| >= θ has an arm that no θ > 0 takes, and such arms would multiply
                 union = [piece for piece in union if self._is_open_to(piece, probes)] or union
             unions.append(union)
-        found: list[tuple[Bound, ...]] = [()]
+        found: list[Piece] = [()]
         for union in unions:
             found = intersect(found, union)
             if len(found) > 1:
@@ -168,7 +168,7 @@ class Sets:
         both = ((*((r, ()) for r in own), *piece) for own in self.pieces[0])
         return any(any(map(self.region(each, self.declaration.quick).enter, probes)) for each in both)
 
-    def _tightest(self, piece: Sequence[Bound], probes: Sequence[Point]) -> tuple[Bound, ...]:
+    def _tightest(self, piece: Sequence[Bound], probes: Sequence[Point]) -> Piece:
         """Of the observations at which a relation is taken, those that leave it least slack somewhere."""
         precise = self.declaration.precise
         region, kept = self.region(piece, precise), set()
@@ -249,12 +249,21 @@ class Search:
     def _summit(self, piece: Sequence[Bound], enough: float) -> Summit:
         if piece not in self._found:
             summit = self._explore(piece, self._cloud, 2, enough)
-            if abs(summit.value) < math.inf and any(relation.kind == "≳" for relation, _ in piece):
-                # mpmath gives the support less play. A likelihood that falls with the play has the limit 0.
-                finer = self._polish(piece, summit.point, 8, enough)
-                summit = NOWHERE if finer.value < max(summit.value - 5, _ABYSS) else summit
-            self._found[piece] = summit
+            self._found[piece] = NOWHERE if self._lives_on_play(piece, summit.point) else summit
         return self._found[piece]
+
+    def _lives_on_play(self, piece: Sequence[Bound], point: Point) -> bool:
+        """Whether a piece meets the support only at an edge with no distribution, such as σ = 0.
+
+        The likelihood then depends on how much play the support is given.
+        """
+        if not point or all(relation.kind != "≳" for relation, _ in piece):
+            return False
+        precise = self._declaration.precise
+        region, objective = self._sets.region(piece, precise), self._likelihood(precise)
+        near = region.enter([precise.number(value) for value in point])
+        far = near and region.with_wide_margin().enter(near)
+        return not (near and far and abs(objective(near)[0] - objective(far)[0]) < 1)
 
     def _explore(self, piece: Sequence[Bound], cloud: Sequence[Point], climbs: int, enough: float) -> Summit:
         """The best summit from the best members near the cloud; in mpmath where float64 has no digits."""

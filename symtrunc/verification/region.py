@@ -1,5 +1,6 @@
 """One piece of a parameter set as numeric constraints, and how to move a point on to its faces."""
 
+import copy
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ import sympy as sp
 
 from symtrunc.verification.arithmetic import Arithmetic, Function, Number, Point
 from symtrunc.verification.relations import Kind, Relation
+
+WIDE_MARGIN = 2**30
 
 
 class Compiled(NamedTuple):
@@ -47,6 +50,9 @@ class Region:
     def equalities(self) -> list[int]:
         return [k for k, constraint in enumerate(self.constraints) if constraint.relation.kind == "=="]
 
+    def with_wide_margin(self) -> Region:
+        return copy.replace(self, margin=WIDE_MARGIN)
+
     def is_strict(self, k: int) -> bool:
         return self.constraints[k].relation.kind == ">"
 
@@ -60,7 +66,7 @@ class Region:
             rounding += self.arithmetic.epsilon**2
             slack -= self.margin * rounding
         elif relation.kind == "≳":
-            slack += 64 * (rounding + self.arithmetic.epsilon**2)
+            slack += 8 * self.margin * (rounding + self.arithmetic.epsilon**2)
         return slack, rounding
 
     def slopes(self, k: int, point: Point) -> list[Number]:

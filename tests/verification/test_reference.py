@@ -67,6 +67,39 @@ def test_strict_inequality_keeps_out_an_atom():
     assert list(map(float, reference_log_lr(problem, [1.25], dps=15))) == pytest.approx([0.75, 0.25])
 
 
+def test_a_datum_on_an_open_edge_of_a_hypothesis_does_not_rule_it_out():
+    family = st.Family(x, density=1, support=(x >= 0) & (x <= theta), parameters=[theta])
+    found = reference_log_lr(st.Problem(family, H0=theta < 1, H1=theta >= 2), [1.0], dps=15)
+    assert list(map(float, found)) == pytest.approx([0, math.log(2)], abs=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("density", "support", "data"),
+    [(sp.exp(-x / theta), x >= mu, [0.0, 1.0]), (1, abs(x - mu) <= theta, [0.0, 0.0])],
+    ids=["falling", "rising"],
+)
+def test_an_edge_that_holds_no_distribution_does_not_save_a_hypothesis(density, support, data):
+    """Under H1 the support starts above 0, however small theta is."""
+    family = st.Family(x, density=density, support=support, parameters=[mu, theta], parameter_space=theta > 0)
+    assert reference_log_lr(st.Problem(family, H0=mu <= 0, H1=mu >= 2 * theta), data, dps=15)[1] == math.inf
+
+
+def test_empty_cells_under_a_curved_hypothesis_are_no_pole():
+    """Every count is in the cell of p, so each hypothesis allows a likelihood as near 1 as one likes."""
+    y, z, p, q, r = sp.symbols("y z p q r", real=True)
+    rest = 1 - p - q - r
+    family = st.Family(
+        [x, y, z],
+        density=p**x * q**y * r**z * rest ** (1 - x - y - z),
+        support=(x >= 0) & (y >= 0) & (z >= 0) & (x + y + z <= 1),
+        parameters=[p, q, r],
+        parameter_space=(p > 0) & (q > 0) & (r > 0) & (rest > 0),
+        integers=[x, y, z],
+    )
+    problem = st.Problem(family, H0=q * r <= p * rest, H1=q * r >= 3 * p * rest)
+    assert list(map(float, reference_log_lr(problem, [[1, 0, 0]], dps=15))) == pytest.approx([0, 0], abs=1e-8)
+
+
 def test_leaves_the_precision_of_mpmath_alone():
     before = mpmath.mp.prec
     reference_log_lr(problem_of("bernoulli"), [0, 1], dps=40)

@@ -72,6 +72,22 @@ def test_every_case_is_reached(name):
     assert not any(each.missed for each in coverage)
 
 
+def test_symbols_may_carry_assumptions():
+    scale, limit = sp.symbols("scale limit", positive=True)
+    family = st.Family(x, density=sp.exp(-x / scale), support=x > 0, parameters=[scale])
+    problem = st.Problem(family, H0=scale <= limit, H1=scale >= 2 * limit, constants={limit: 1})
+    assert st.derive(problem).verify(dps=15).ok
+
+
+def test_b_is_checked_beside_a_singular_end():
+    support = (x > -1) & (x <= theta)
+    family = st.Family(
+        x, density=1 / sp.sqrt(1 + x), support=support, parameters=[theta], parameter_space=theta > -1
+    )
+    report = st.derive(st.Problem(family, H0=theta <= 0, H1=theta >= 1)).verify(dps=15)
+    assert report.ok, report
+
+
 def test_the_report_is_the_same_on_every_run():
     assert repr(rate().verify(dps=15)) == repr(rate().verify(dps=15))
 

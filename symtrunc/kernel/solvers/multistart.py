@@ -8,7 +8,7 @@ import numpy as np
 from symtrunc.kernel.solvers.ascent import ascend, local_scales, restore
 from symtrunc.kernel.solvers.landscape import EPSILON, FAR, Landscape, Point, Sample, with_entry
 from symtrunc.kernel.solvers.sampling import Sampler
-from symtrunc.kernel.solvers.scan import BLUR
+from symtrunc.kernel.solvers.scan import BLUR, REMOTE
 
 _ROUNDS = 40
 _DRAWS = 12
@@ -28,7 +28,8 @@ def maximise(landscape: Landscape, start: Point, landmarks: Point) -> tuple[Poin
         best, scales = _survey(landscape, first, Sampler(landscape, landmarks))
         if not best.counts:
             return nowhere, first.value if first.violation == 0 else -math.inf
-        best, settled = _polish(landscape, best, scales)
+        if not _is_unbounded(landscape, best):
+            best, settled = _polish(landscape, best, scales)
         if _is_unbounded(landscape, best):
             return best.x, math.inf
     return (best.x, best.value) if settled else (nowhere, math.nan)
@@ -52,6 +53,8 @@ def _survey(landscape: Landscape, best: Sample, sampler: Sampler) -> tuple[Sampl
             best = min(best, found, key=lambda sample: (not sample.counts, sample.rank))
         if best.counts:
             best = _explore(landscape, best, scales)
+            if _is_unbounded(landscape, best):
+                break
             scales = [4 * scale for scale in local_scales(landscape, best, scales)]
         if draw >= (1 if best.counts else 2) and (_is_level(before, best) or not best.counts):
             break
@@ -141,12 +144,22 @@ def _is_unbounded(landscape: Landscape, best: Sample) -> bool:
     """Say whether only floats stopped the ascent: their rounding, their range, or a singular bound."""
     if best.value > FAR or best.value - best.merit > BLUR * (1 + abs(best.value) / 1e6):
         return True
-    for i, x in enumerate(best.x):
-        ends = [
-            end for end in (landscape.lower[i], landscape.upper[i]) if abs(x - end) <= 1e-11 * abs(x) + 1e-140
-        ]
-        singular = [end for end in ends if not landscape.sample(with_entry(best.x, i, end)).counts]
-        for back in [x / 1024] * (abs(x) > 1e140) + [end + 1024 * (x - end) for end in singular]:
-            if best.value - landscape.sample(with_entry(best.x, i, back)).value > 0.01:
-                return True
-    return False
+    return any(_runs_out(landscape, best, i) for i in range(len(best.x)))
+
+
+def _runs_out(landscape: Landscape, best: Sample, i: int) -> bool:
+    """Say whether the objective still rises where floats can take one unknown no further."""
+    x = best.x[i]
+
+    def at(entry: float) -> Sample:
+        return landscape.sample(with_entry(best.x, i, entry))
+
+    def overflows(entry: float) -> bool:
+        return (sample := at(entry)).violation == 0 and not math.isfinite(sample.value)
+
+    behind = [x / 1024] if abs(x) > 1e140 or (abs(x) > REMOTE and overflows(1024 * x)) else []
+    for end in (landscape.lower[i], landscape.upper[i]):
+        is_singular = abs(x - end) <= 1e-11 * abs(x) + 1e-140 and not at(end).counts
+        if is_singular or (0 < abs(x - end) < 1 / REMOTE and overflows(end + (x - end) / 1024)):
+            behind.append(end + 1024 * (x - end))
+    return any(best.value - at(entry).value > 0.01 for entry in behind)

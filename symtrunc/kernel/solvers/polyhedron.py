@@ -1,18 +1,21 @@
 """The maximum of a concave function of k unknowns where m linear inequalities hold.
 
 `evaluate(*x, *given)` returns the value, the k slopes and the k·k bends, which are minus the Hessian.
+`size(*x, *given)` returns the size of the terms η·s, which cancel against b.
 """
 
+from collections.abc import Callable
 from functools import partial
 from math import inf, isfinite, isnan, nan
 
 from symtrunc.kernel.routine import EPSILON, Pack, routine
 from symtrunc.kernel.solvers.bracket import horizon
-from symtrunc.kernel.solvers.interval import Evaluate, climb, negligible
+from symtrunc.kernel.solvers.interval import Evaluate, climb_instead, negligible
 from symtrunc.kernel.solvers.quadratic import net, newton_step
 
 _STEP_LIMIT = 3000  # a sup at infinity gains about one digit a step
 _PATIENCE = 8
+_MOST_ROUNDING = 1e-6  # of the sup; with more, the ascent fails rather than give a few digits
 
 
 @routine
@@ -47,7 +50,14 @@ def _limit(x: Pack, d: Pack, start: Pack) -> tuple[float, ...]:
 
 @routine
 def ascend(
-    start: Pack, rows: Pack, limits: Pack, *given: float, evaluate: Evaluate, k: int, m: int
+    start: Pack,
+    rows: Pack,
+    limits: Pack,
+    *given: float,
+    evaluate: Evaluate,
+    size: Callable[..., float],
+    k: int,
+    m: int,
 ) -> tuple[float, ...]:
     """Return the maximiser and the sup of a concave function where rows·x <= limits.
 
@@ -83,7 +93,7 @@ def ascend(
             # A function that overflows at the start is approached from the origin.
             t = 3.0 if creeping else max(1 / (1 - onward), 0.25) if defined else 0.5
             enough = min(promise, 1.0) / 100
-            t, value = climb(
+            t, value = climb_instead(
                 0.0, reach, t, enough, *base, *d, *given, evaluate=partial(_along, evaluate=evaluate, k=k)
             )
             if value == inf:
@@ -103,6 +113,8 @@ def ascend(
         rounding = negligible(value) + 16 * blur
         if promise <= rounding or stalls > _PATIENCE:
             if promise > 1e5 * rounding or blur > 1e-6 + 16 * negligible(min(value, 0.0)):
+                break
+            if EPSILON * size(*x, *given) > _MOST_ROUNDING * (1 + abs(value)):
                 break
             if stalls > _PATIENCE:
                 return *x, value

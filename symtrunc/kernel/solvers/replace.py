@@ -32,6 +32,7 @@ _COMMENTS = {
     "equation": "The function whose change of sign is sought.",
     "objective": "The function to maximise, its slopes, and its bends: minus its second derivatives.",
     "measure": "How far the unknown breaks its constraints, the function to maximise, and its terms' size.",
+    "size": "The size of the polynomial terms of the function to maximise.",
     "slope": "The slope of the function to maximise.",
     "height": "The function to maximise, and the size of its terms.",
     "constraints": "The excess of each constraint, and then the size of each.",
@@ -115,7 +116,9 @@ class _Builder:
             rows = [entry for form in forms if form for entry in form[0]]
             limits = [form[1] for form in forms if form]
             sizes = {"start": k, "rows": len(rows), "limits": len(limits), "given": len(given)}
-            function = ascend.function(**sizes, evaluate=evaluate, k=k, m=len(limits))
+            linear = sp.Add(*(term for term in sp.Add.make_args(objective) if term.is_polynomial(*unknowns)))
+            size = self.lower("size", (*unknowns, *template.parameters), (size_of(linear),))
+            function = ascend.function(**sizes, evaluate=evaluate, size=size, k=k, m=len(limits))
             return function, [*(guess or problem.start), *rows, *limits, *given]
         lower, upper, _ = box_of(problem.region, problem.unknowns, [False])
         interval = [*lower, *upper, *problem.start]

@@ -14,6 +14,7 @@ from symtrunc.kernel.solvers.interval import Evaluate, is_empty, negligible
 
 _SPAN = 1e140  # the grid reaches this factor above and below its scale; squares still fit a float
 _GOLDEN = 0.381966
+REMOTE = 1e30  # beyond this, or its inverse, a function that has no value has probably overflowed
 BLUR = 0.01  # a value that may be rounded by this much was still rising when its merit began to fall
 
 
@@ -112,14 +113,14 @@ def _refine(
 @routine
 def _survey(
     lower: float, upper: float, start: float, *given: float, measure: Evaluate, whole: bool
-) -> tuple[float, float, float]:
-    """Return the best point, its merit, and the width of its cell of the grid."""
+) -> tuple[float, float]:
+    """Return the best point and its merit."""
     zero = min(max(0.0, lower), upper)
     anchors = [lower, min(zero, start), max(zero, start), upper]
     gaps = [anchors[i + 1] - anchors[i] for i in range(3)]
     large = abs(start) if start != 0 else 1.0
     small = min(large, *[gap if gap > 0 else inf for gap in gaps])
-    best, best_merit, cell = nan, -inf, 0.0
+    best, best_merit = nan, -inf
 
     x = lower if isfinite(lower) else anchors[1] - _SPAN * large
     violation, merit = _rank(x, *given, measure=measure)
@@ -145,17 +146,17 @@ def _survey(
         if summit and not level:
             peak, peak_merit = _refine(a, x, b, *given, measure=measure, whole=whole)
         if peak_merit > best_merit:
-            best, best_merit, cell = peak, peak_merit, b - a
+            best, best_merit = peak, peak_merit
         for side in range(2):
             if peak_merit > -inf and (merit_a if side == 0 else merit_b) == -inf:
                 edge, edge_merit = _edge(peak, a if side == 0 else b, *given, measure=measure, whole=whole)
                 if edge_merit > best_merit:
-                    best, best_merit, cell = edge, edge_merit, 0.0
+                    best, best_merit = edge, edge_merit
         if b == x:
-            return best, best_merit, cell
+            return best, best_merit
         a, violation_a, merit_a = x, violation, merit
         x, violation, merit = b, violation_b, merit_b
-    return nan, nan, nan
+    return nan, nan
 
 
 @routine
@@ -193,7 +194,7 @@ def scan(
     start = min(max(floor(start) if whole else start, lower), upper)
     if not isfinite(start) or any(isnan(number) for number in given):
         return nan, nan
-    x, merit, cell = _survey(lower, upper, start, *given, measure=measure, whole=whole)
+    x, merit = _survey(lower, upper, start, *given, measure=measure, whole=whole)
     if not merit > -inf:
         violation, value, _ = measure(start, *given)
         return nan, value if violation == 0 else merit
@@ -206,7 +207,9 @@ def scan(
         end = lower if side == 0 else upper
         if isfinite(end):
             violation, at_end, _ = measure(end, *given)
-            if violation == 0 and value - slack <= at_end and (at_end < inf or abs(x - end) <= cell):
+            # 1/0 has the wrong sign from one side, so inf counts only if the function rises all the way.
+            is_beside = abs(x - end) <= 64 * EPSILON * abs(end) + 1 / sqrt(_SPAN)
+            if violation == 0 and value - slack <= at_end and (at_end < inf or is_beside):
                 return end, max(value, at_end)
     if value > 1e300 or (not whole and _is_pole(x, merit, lower, upper, *given, measure=measure)):
         return x, inf
@@ -214,11 +217,13 @@ def scan(
     # Where nothing is lost by going much nearer to an open end, the sup is the limit there.
     end = upper if x > start else lower
     outermost = isinf(end) and abs(x) > _SPAN / 1e10 * (abs(start) if start != 0 else 1.0)
-    if outermost and merit - _rank(x / 1024, *given, measure=measure)[1] > 1e-6:
-        return end, inf
     probe = start + 1024 * (x - start) if isinf(end) else end + (x - end) / 1024
+    violation, beyond, size = measure(probe, *given)
+    overflows = not isfinite(beyond) and (abs(x) > REMOTE if isinf(end) else 0 < abs(x - end) < 1 / REMOTE)
+    behind = x / 1024 if isinf(end) else end + (x - end) * 1024
+    if (outermost or (overflows and violation == 0)) and merit - measure(behind, *given)[1] > 1e-6:
+        return end, inf
     if x != start and (isinf(end) or not whole):
-        violation, beyond, size = measure(probe, *given)
         holds_up = violation == 0 and EPSILON * size < 1e-3 and beyond >= value - negligible(4 * size)
         if holds_up or touching(x, end):
             return end, value

@@ -139,3 +139,13 @@ def test_six_unknowns_at_any_precision():
     region = [sum(unknowns) <= 21, *(p >= 0 for p in unknowns)]
     *point, _ = solver(objective, unknowns, region, [sp.Rational(1, 1000)] * 6, dps=60)()
     assert all(abs(p - (i + 1)) < 1e-55 for i, p in enumerate(point))
+
+
+def test_a_sup_that_rounding_swamps_is_nan_until_there_are_more_digits():
+    """A beta law, for the data 0.8 ± 1e-9: its sup is that of a normal law, to about 1e-18."""
+    objective = (x - 1) * a + (y - 1) * b - sp.loggamma(x) - sp.loggamma(y) + sp.loggamma(x + y)
+    with mpmath.workdps(40):
+        means = [mpmath.log(mpmath.mpf(p) ** 2 - mpmath.mpf("1e-18")) / 2 for p in ("0.8", "0.2")]
+    rough, fine = (solver(objective, [x, y], [x >= 0, y >= 0], [1, 1], [a, b], dps=dps) for dps in (None, 40))
+    assert not math.isfinite(rough(*map(float, means))[-1])
+    assert float(fine(*means)[-1]) == pytest.approx(-math.log(2 * math.pi * math.e * 1e-18) / 2, abs=1e-12)

@@ -41,6 +41,8 @@ def search(objective, region, parameters=(), start=1):
         (sp.log(x) - y**2, [x > 0], inf),
         (-sp.log(x) - y**2, [x > 0], inf),
         (x * y, [], inf),
+        (-sp.log(x) - (y - 1) ** 2 * x**4 / (x**4 + x**6), [x > 0], inf),
+        (sp.log(x) + x * y - sp.sqrt(x**2 * y**2 + 1), [x > 0, y >= 1, y <= 2], inf),
         (x, [x**2 + y**2 <= 1, x + y >= 2], -inf),
         (x + y, [x >= 2, x <= 1], -inf),
     ],

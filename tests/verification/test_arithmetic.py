@@ -1,0 +1,14 @@
+import pytest
+import sympy as sp
+
+from symtrunc.verification.arithmetic import Float64, Multiprecision
+
+x = sp.Symbol("x", real=True)
+
+
+@pytest.mark.parametrize("arithmetic", [Float64(), Multiprecision(30)], ids=["float64", "mpmath"])
+@pytest.mark.parametrize(("at", "expected"), [(-2, 7), (0, 8), (1, 8), (3, 7)])
+def test_a_piecewise_inside_a_condition(arithmetic, at, expected):
+    size = sp.Piecewise((x, x > 0), (-x, True))
+    function = arithmetic.compile(sp.Piecewise((7, size > 1), (8, True)), [x])
+    assert arithmetic.number(function([arithmetic.number(at)])) == expected
