@@ -81,7 +81,10 @@ class MeanChain:
 
         self._posterior, self._points = posterior, points
         self._steps, self._log_masses = _observations(posterior, 2 * points, log_stake)
-        self._scale = np.unique(self._steps)
+        self._scale, firsts = np.unique(self._steps, return_index=True)
+        # A grid is densest where Y is likely, and thins out slowly from there.
+        weights = np.nan_to_num(self._log_masses[firsts] + log_stake(self._scale), nan=-np.inf)
+        self._ranks = np.cumsum(np.exp((weights - weights.max()) / 4) + 1e-3)
         self._spacing = np.diff(self._scale).min()
         multiples = (self._scale - self._scale[0]) / self._spacing
         self.exact = bool(
@@ -96,16 +99,16 @@ class MeanChain:
         return self._posterior.log_totals(sizes, [mean], [], tolerance) + unit
 
     def _position(self, n: int, mean: Reals) -> Reals:
-        """A scale on which states are evenly spaced: whole on a lattice, and that of Y's nodes on a grid."""
+        """A scale on which states are evenly spaced: whole numbers on a lattice."""
         if self.exact:
             return np.rint(n * (mean - self._scale[0]) / self._spacing)
-        return np.interp(mean, self._scale, np.arange(len(self._scale)))
+        return np.interp(mean, self._scale, self._ranks)
 
     def _at(self, n: int, positions: Reals, tolerance: float | None) -> Layer:
         if self.exact:
             mean = np.minimum(self._scale[0] + positions * self._spacing / n, self._scale[-1])
         else:
-            mean = np.interp(positions, np.arange(len(self._scale)), self._scale)
+            mean = np.interp(positions, self._ranks, self._scale)
         return Layer(n, mean, self._log_totals(n, mean, tolerance))
 
     def layer(self, n: int, before: Layer, stakes: Callable[[Layer], Reals]) -> Layer:

@@ -95,7 +95,7 @@ class FixedSample(Tabular):
 
 
 def fixed_sample(d: int, alpha: float, c: float, loss: float = 1) -> FixedSample:
-    """The procedure for a cost c and a loss up to `loss`, from a test on d observations with error `alpha`."""
+    """The procedure for a cost c and losses up to `loss`, from a test on d observations of error `alpha`."""
     _check(d, alpha)
     if not 0 < c < 1 or not 0 < loss < math.inf:
         raise ArgumentError(f"c must lie strictly between 0 and 1, and loss be positive, not {c} and {loss}.")

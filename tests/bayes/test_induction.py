@@ -104,6 +104,24 @@ def test_the_grid_for_a_mean_against_an_integral():
     assert region.risk == pytest.approx(c + loss, rel=1e-3)
 
 
+def test_two_steps_on_a_half_line_against_nested_integrals():
+    """Under a gamma prior the rate of exponential data stays gamma, and the next datum has a Lomax law."""
+    c, family = 0.01, st.Family("x", parameters="r", density="exp(-r*x)", support="x > 0")
+
+    def stop(n, total):
+        return min(special.gammainc(2 + n, 1 + total), special.gammaincc(2 + n, 2 + 2 * total))
+
+    def go_on(n, total, value):
+        def density(x):
+            return (2 + n) * (1 + total) ** (2 + n) / (1 + total + x) ** (3 + n) * value(total + x)
+
+        return c + integrate.quad(density, 0, 60, points=[0.5, 1, 2, 4], epsabs=1e-6)[0]
+
+    expected = go_on(0, 0, lambda x: min(stop(1, x), go_on(1, x, lambda total: stop(2, total))))
+    region = bayes_region(Posterior(st.Problem(family, "r <= 1", "r >= 2"), "r*exp(-r)"), c, horizon=2)
+    assert region.risk == pytest.approx(expected, rel=1e-3)
+
+
 def simulated_risk(region, stopped, wrong):
     first = stopped.argmax(axis=1)
     assert stopped.any(axis=1).all()

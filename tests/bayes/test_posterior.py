@@ -68,6 +68,51 @@ def test_a_known_variance_far_from_zero():
     assert st.posterior_risk(problem, [1e9 + 0.25] * 16) == close((stats.norm.cdf(-1), stats.norm.sf(3)))
 
 
+def test_a_location_with_an_edge_far_from_the_data():
+    problem = problem_of("normal-t-offset")
+    bounded = st.Problem(problem.family, problem.H0, problem.H1, "mu >= 0", constants=problem.constants)
+    data = 1e9 + np.random.default_rng(1).normal(0.4, 9, 3000)
+    law = stats.t(2999, (data - 1e9).mean(), stats.sem(data - 1e9))
+    assert st.posterior_risk(bounded, data, "1/sigma") == close((law.cdf(0), law.sf(1)))
+
+
+def test_locations_that_only_the_data_together_fix():
+    family = st.Family("x y", parameters="m d", density="exp(-((x - m)**2 + (y - m - d)**2)/2)")
+    data = 1e9 + np.random.default_rng(0).normal(size=(3000, 2))
+    law = stats.norm(np.diff(data).mean(), math.sqrt(2 / 3000))
+    got = st.posterior_risk(st.Problem(family, "d <= 0", "d >= 0.03"), data)
+    assert got == close((law.cdf(0), law.sf(0.03)))
+
+
+def test_a_centre_and_a_half_width_far_from_zero():
+    family = st.Family("x", parameters="c w", support="c - w <= x <= c + w")
+    data = 1e9 + np.random.default_rng(0).random(2000)
+    law, seen = stats.beta(1999, 2), np.ptp(data)  # the law of the range over the width
+    got = st.posterior_risk(st.Problem(family, "w <= 0.5", "w >= 0.5005"), data, "1/w")
+    assert got == close((law.sf(seen), law.cdf(seen / 1.001)))
+
+
+def test_a_pareto_threshold_far_from_zero():
+    problem = st.Problem(problem_of("pareto-tail").family, "alpha <= 0.98e9", "alpha >= 1.02e9")
+    data = 1e9 + np.random.default_rng(0).exponential(size=2000)
+    law = stats.gamma(1999, scale=1 / np.log1p((data - data.min()) / data.min()).sum())
+    assert st.posterior_risk(problem, data, "1/(alpha*x_m)") == close((law.cdf(0.98e9), law.sf(1.02e9)))
+
+
+@pytest.mark.parametrize("width", [1e-10, 1e-15])
+def test_a_thin_hypothesis_keeps_its_digits(width):
+    got = st.posterior_risk(normal(H0=f"abs(mu) <= {width}", H1="mu >= 1"), [1])
+    assert got == close((2 * width * stats.norm.pdf(1), 0.5))
+
+
+def test_two_whole_number_parameters_with_a_heavy_tail():
+    family = st.Family("x", parameters="a b", support="a <= x <= b", integers="x a b")
+    width = np.arange(20, 400_000.0)
+    terms = (width - 19) / (width + 1) ** 6
+    got = st.posterior_risk(st.Problem(family, "b - a <= 25", "b - a >= 30"), [1000] * 5 + [1020])
+    assert got == close((terms[width <= 25].sum() / terms.sum(), terms[width >= 30].sum() / terms.sum()))
+
+
 def test_three_parameters():
     density = "exp(-((x - a)**2 + (y - b)**2)/(2*sigma**2))"
     family = st.Family("x y", parameters="a b sigma", density=density, parameter_space="sigma > 0")

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -28,6 +29,17 @@ REVERSED = st.Family("x", parameters="rate", density="exp(-rate*x)", support="x 
 BETA = st.Family("x", parameters="a b", density="x**(a - 1)*(1 - x)**(b - 1)", support="0 < x < 1")
 CURVED = st.Family("x", parameters="t", support="t <= x <= 2*t", parameter_space="t > 0")
 COUNTED = st.Family("x", parameters="t", support="1 <= x <= t", parameter_space="t >= 1", integers="x")
+PLANE = st.Family("x y", parameters="a b", density="exp(-((x - a)**2 + (y - b)**2)/2)")
+RECTANGLE = st.Family("x y", parameters="a b", support="0 <= x <= a and 0 <= y <= b")
+IN_VARIANCE = st.Family("x", parameters="mu v", density="exp(-(x - mu)**2/(2*v))", parameter_space="v > 0")
+FOLDED = st.Family("x", Y={"eta": "-abs(x)"}, T={"theta": "abs(x)"})
+
+
+def independent(*laws):
+    return SimpleNamespace(
+        rvs=lambda size, random_state: np.transpose([law.rvs(size, random_state) for law in laws])
+    )
+
 
 # Each with samplers at the least favourable point of H0 and of H1.
 TESTABLE = {
@@ -63,6 +75,27 @@ TESTABLE = {
         stats.randint(1, 4),
         stats.randint(1, 5),
     ),
+    "distance": (
+        st.Problem(PLANE, "a**2 + b**2 <= 1", "a**2 + b**2 >= 4"),
+        stats.multivariate_normal([0.6, 0.8]),
+        stats.multivariate_normal([-2, 0]),
+    ),
+    "area": (
+        st.Problem(RECTANGLE, "a*b <= 1", "a*b >= 2"),
+        independent(stats.uniform(0, 100), stats.uniform(0, 0.01)),
+        independent(stats.uniform(0, 1), stats.uniform(0, 2)),
+    ),
+    "a root": (st.Problem(IN_VARIANCE, "mu <= 0", "mu >= sqrt(v)"), stats.norm(0, 9), stats.norm(3, 3)),
+    "squares": (
+        restated("normal-t", H0="mu**2 <= 1", H1="mu**2 >= 4", prior_support="sigma <= 2"),
+        stats.norm(-1, 2),
+        stats.norm(2, 2),
+    ),
+    "an end with a kink": (
+        st.Problem(FOLDED, "theta <= 2", "theta >= 3", "1 <= eta <= 2"),
+        stats.truncexpon(2),
+        stats.truncexpon(6, scale=1 / 2),
+    ),
     "union": (
         restated("normal-t", H0="abs(mu) <= 1", H1="abs(mu) >= 2", prior_support="sigma <= 2"),
         stats.norm(1, 2),
@@ -77,8 +110,8 @@ def test_the_test_at_d_errs_less_than_half_the_time(name):
     verdict, random = pickle.loads(pickle.dumps(st.testability(problem))), np.random.default_rng(0)
     assert verdict.testable is True
     assert verdict.error_bound < 0.5
-    assert verdict.proved == (not name.startswith("("))
-    runs = 60 if verdict.proved else 4
+    assert verdict.proved == (not name.startswith(("(", "an end")))
+    runs = 4 if name.startswith("(") else 60
     for truth, law in zip(("H0", "H1"), laws, strict=True):
         errors = sum(verdict.decide(law.rvs(verdict.d, random_state=random)) != truth for _ in range(runs))
         assert stats.binom.sf(errors - 1, runs, verdict.error_bound) > 0.01
@@ -116,6 +149,20 @@ def test_the_bound_for_a_normal_deviation_holds_exactly(low, tenths):
     verdict = st.testability(restated("normal-t", H0=f"sigma <= {low}", H1=f"sigma >= {high}"))
     law, middle = stats.chi(verdict.d - 1, scale=(verdict.d - 1) ** -0.5), (low + high) / 2
     assert max(law.sf(middle / low), law.cdf(middle / high)) <= verdict.error_bound < 0.5
+
+
+@settings(max_examples=4)
+@given(some.integers(1, 9), some.integers(1, 9))
+def test_the_bound_for_a_distance_holds_exactly(low, gap):
+    """The estimate of a² + b² is the squared mean less a term of the spread: two independent χ² laws."""
+    squares = (low / 4, (low + gap) / 4)
+    verdict = st.testability(
+        st.Problem(PLANE, f"a**2 + b**2 <= {squares[0]}", f"a**2 + b**2 >= {squares[1]}")
+    )
+    d, middle = verdict.d, sum(squares) / 2
+    spread = stats.chi2(2 * d - 2).ppf(np.linspace(0.0005, 0.9995, 1000)) / (d - 1)
+    below = [stats.ncx2.cdf(d * middle + spread, 2, d * square).mean() for square in squares]
+    assert max(1 - below[0], below[1]) <= verdict.error_bound < 0.5
 
 
 def test_an_end_point_is_hardest_to_see_under_the_steepest_law():
@@ -169,6 +216,7 @@ NOT_TESTABLE = {
     "section 7 without V": (restated("uniform-midrange"), lambda a, b: stats.uniform(-a, a + b)),
     "guarantee time": (problem_of("guarantee-time"), lambda mu, lam: stats.expon(mu, 1 / lam)),
     "touching": (restated("normal-t", H1="mu > 0", prior_support="1 <= sigma <= 2"), normal_law),
+    "two halves of a square": (restated("normal-t", H0="mu**2 <= 2", H1="mu**2 >= 3"), normal_law),
     "a point and the rest": (
         restated("normal-mean", H0="eta == 0", H1="eta != 0"),
         lambda eta: stats.norm(eta),

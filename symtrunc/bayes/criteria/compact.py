@@ -83,7 +83,7 @@ def _is_proper(canonical: Canonical, index: int, facts: Facts) -> bool:
         crosses(side, sp.And(rest, *(part for part in piece if part != side)), end)
         for piece in pieces(gap <= 0)
         for side in piece
-        for end in chain(*bounds(side, x, facts.given(rest)))
+        for end in chain(*bounds(side, x, facts.given(rest), local=True))
     )
 
 

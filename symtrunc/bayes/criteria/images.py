@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from sympy import Expr, Symbol
 from sympy.core.relational import Relational
 
@@ -26,6 +26,7 @@ from symtrunc.model.points import points
 _ATTEMPTS = 32
 _STARTS = 4
 _STEP = 1e-8
+_REACH = 1e3  # in widths of the cloud: far outside the set, a special function can take any time
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def _least(function: Callable[..., Any], *pieces: Cloud) -> float:
     """The least value that is found of a function of one point of each piece."""
     starts = np.array([np.concatenate(pair) for pair in product(*(piece.cloud for piece in pieces))])
     values = function(*starts.T)
-    scale, spread = np.abs(values).min() or 1.0, np.ptp(starts, axis=0)
+    scale, spread = abs(values.min()) or 1.0, np.ptp(starts, axis=0)
     spread[spread == 0] = 1
     equal = np.array([isinstance(relation, sp.Eq) for piece in pieces for relation in piece.relations])
 
@@ -82,7 +83,10 @@ def _least(function: Callable[..., Any], *pieces: Cloud) -> float:
             return function(*(start + spread * step.T).T) / scale
 
         origin, slopes = np.zeros_like(start), partial(_slopes, height)
-        found = minimize(height, origin, method="SLSQP", jac=slopes, constraints=constraints, tol=1e-9)
+        box = Bounds(-_REACH, _REACH)
+        found = minimize(
+            height, origin, method="SLSQP", jac=slopes, bounds=box, constraints=constraints, tol=1e-9
+        )
         misses = np.where(equal, np.abs(slacks(found.x)), -slacks(found.x))
         return float(found.fun * scale) if (misses < 1e-7).all() else math.nan
 

@@ -31,7 +31,7 @@ def _on_edges(relations: Sequence[Relational], symbol: Symbol, whole: bool, step
     """The values that put the symbol on an edge, or a step inside one that is left out."""
     values, facts = [], Facts(*relations)
     for relation in (relation for relation in relations if relation.has(symbol)):
-        for side, ends in zip((1, -1), bounds(relation, symbol, facts), strict=True):
+        for side, ends in zip((1, -1), bounds(relation, symbol, facts, local=True), strict=True):
             values += [end + side * (1 if whole else step) * int(is_strict(relation)) for end in ends]
     return list(dict.fromkeys(values))
 

@@ -6,6 +6,7 @@ from itertools import product
 import sympy as sp
 from sympy import Expr, Symbol
 from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 
 from symtrunc.bayes.setting import Setting
 from symtrunc.derivation.normaliser.region import is_solvable, is_whole, ranges
@@ -26,11 +27,26 @@ def hypothesis_pieces(setting: Setting) -> list[list[Piece]]:
     return [
         [
             tuple(sp.ordered(_tightened(relation, integers) for relation in piece))
-            for piece in pieces(hypothesis & setting.support, sign)
+            for piece in pieces(_solved_quadratics(hypothesis) & setting.support, sign)
             if not Facts(*piece).refutes()
         ]
         for hypothesis in setting.hypotheses
     ]
+
+
+def _solved_quadratics(condition: Boolean) -> Boolean:
+    """Write μ² ≥ 4 as μ ≤ −2 or μ ≥ 2, so that each half is a piece."""
+    solved = {}
+    for relation in condition.atoms(Relational):
+        polynomial = (relation.lhs - relation.rhs).as_poly(*relation.free_symbols)
+        if (
+            polynomial is not None
+            and polynomial.degree_list() == (2,)
+            and polynomial.domain in (sp.ZZ, sp.QQ)
+        ):
+            spans = sp.solve_poly_inequality(polynomial, relation.rel_op)
+            solved[relation] = sp.Or(*(span.as_relational(polynomial.gen) for span in spans))
+    return condition.xreplace(solved)
 
 
 def _tightened(relation: Relational, integers: Set[Symbol]) -> Relational:
@@ -41,8 +57,11 @@ def _tightened(relation: Relational, integers: Set[Symbol]) -> Relational:
     return varying <= (sp.ceiling(-offset) - 1 if is_strict(relation) else sp.floor(-offset))
 
 
-def bounds(relation: Relational, symbol: Symbol, facts: Facts) -> tuple[list[Expr], list[Expr]]:
-    """Lower and upper bounds on the symbol that follow from the relation: none where it cannot be solved."""
+def bounds(relation: Relational, symbol: Symbol, facts: Facts, local: bool = False) -> list[list[Expr]]:
+    """Lower and upper bounds on the symbol that follow from the relation: none where it cannot be solved.
+
+    `local` adds those that hold only on one of several stretches.
+    """
     sides = [excess(relation), *[-excess(relation)] * isinstance(relation, sp.Eq)]
     lowers, uppers = [], []
     for half in (at_least_zero(-side) for side in sides):
@@ -56,10 +75,10 @@ def bounds(relation: Relational, symbol: Symbol, facts: Facts) -> tuple[list[Exp
         spans = ranges(half, symbol, set(), facts)
         if len(spans) > 1:  # such as the two halves of σ² ≥ 4, of which the facts allow one
             spans = [s for s in spans if not facts.refutes(*_between(s.lowers, symbol, s.uppers))]
-        if len(spans) == 1 and spans[0].condition == sp.true:
-            lowers += spans[0].lowers
-            uppers += spans[0].uppers
-    return lowers, uppers
+        if local or (len(spans) == 1 and spans[0].condition == sp.true):
+            lowers += [*span.lowers for span in spans]
+            uppers += [*span.uppers for span in spans]
+    return [lowers, uppers]
 
 
 def _between(lowers: Iterable[Expr], value: Expr, uppers: Iterable[Expr]) -> list[Relational]:
