@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from symtrunc.derivation.results import Case, Derivation
 from symtrunc.kernel import wide
 from symtrunc.kernel.careful import Careful, Watchful
 from symtrunc.kernel.evaluation import Evaluation, holds
+from symtrunc.kernel.extent import range_of
 from symtrunc.kernel.formulas import Binder, Cases, Gaps, gaps_of
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.state import Layout, is_exact, lay_out
@@ -30,6 +32,7 @@ Values = dict[Symbol, Value]
 class BoundProblem:
     derivation: Derivation
     binder: Binder
+    from_doubles: bool = False
 
     @property
     def any_precision(self) -> bool:
@@ -51,6 +54,12 @@ class BoundProblem:
     @cached_property
     def gaps(self) -> Gaps:
         return gaps_of(self.derivation, self.binder)
+
+    @cached_property
+    def limit(self) -> Fraction:
+        layout, gaps = self.layout, self.gaps
+        formulas = sp.Tuple(gaps.unbounded, gaps.feasible, gaps.gaps)
+        return range_of(formulas, {**layout.means, **layout.definitions}, layout.degrees)
 
     @cached_property
     def assumed(self) -> Facts:
@@ -79,7 +88,7 @@ class BoundProblem:
         checks = [graph.apply("isfinite", values[symbol]) for symbol in family.observation]
         checks.append(self.are_whole(graph, values, family.observation))
         checks.append(holds(translator, tolerance, *self.lowered([family.sample_space])))
-        return self.layout.single(translator.inputs, graph.every(checks), watch_range)
+        return self.layout.single(translator.inputs, graph.every(checks), self.limit if watch_range else None)
 
     def at_statistics(self, graph: Graph, values: Values, ordinary: bool = False) -> Evaluation:
         """With `ordinary`, statistics on an edge may pass for invalid, and a sum that cancels gives NaN."""
@@ -115,7 +124,7 @@ class BoundProblem:
         translator = self._careful(self.layout.inputs(graph, values, self.any_precision))
         checks = [graph.apply(">", values[n], graph.zero), translator.condition(self._assumption, Facts())]
         # Each observation adds its own noise to a sum.
-        noise = 16 * EPSILON if self.any_precision else sp.Rational(wide.NOISE) / 4
+        noise = 16 * EPSILON if self.any_precision and not self.from_doubles else sp.Rational(wide.NOISE) / 4
         tolerances = (
             Tolerance(self._rounding, definitions, self._exact_maxima),
             Tolerance(n * noise, definitions),

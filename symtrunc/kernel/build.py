@@ -69,6 +69,7 @@ class Kernel:
 
     derivation: Derivation
     binder: Binder
+    from_doubles: bool = False  # at any precision, whether a state may have been begun in doubles
 
     @cached_property
     def constants(self) -> tuple[Symbol, ...]:
@@ -80,6 +81,11 @@ class Kernel:
     @property
     def layout(self) -> Layout:
         return self._bound.layout
+
+    @cached_property
+    def limit(self) -> float:
+        """Doubles serve for statistics between this size and its reciprocal."""
+        return float(self._bound.limit)
 
     def function(
         self, name: str, parameters: Sequence[Symbol], results: Sequence[Expr], comment: str = ""
@@ -221,7 +227,7 @@ class Kernel:
 
     @cached_property
     def _bound(self) -> BoundProblem:
-        return BoundProblem(self.derivation, self.binder)
+        return BoundProblem(self.derivation, self.binder, self.from_doubles)
 
     @property
     def _state_and_observation(self) -> tuple[Symbol, ...]:

@@ -20,8 +20,6 @@ from symtrunc.kernel.translate import Inputs, Translator
 from symtrunc.kernel.wide import loose_add, wide_add
 from symtrunc.symbolic.facts import Facts
 
-RANGE = Fraction(2**900)  # past this and its reciprocal, sums and their low parts run out of exponent
-
 type Kind = Literal["sum", "max", "first"]
 
 
@@ -52,6 +50,7 @@ class Layout:
     slots: tuple[Slot, ...]
     definitions: Mapping[Symbol, Expr]
     means: Mapping[Symbol, Expr]
+    degrees: Mapping[Symbol, float]  # of each slot that scales with the data: 1/2 if its square is kept too
 
     @property
     def symbols(self) -> tuple[Symbol, ...]:
@@ -71,10 +70,10 @@ class Layout:
         lowest = {slot.symbol: graph.apply("neg", graph.inf) for slot in self.slots if slot.kind == "max"}
         return {symbol: lowest.get(symbol, graph.zero) for symbol in self.symbols}
 
-    def single(self, inputs: Inputs, allowed: Value, watch_range: bool) -> dict[Symbol, Value]:
+    def single(self, inputs: Inputs, allowed: Value, limit: Fraction | None) -> dict[Symbol, Value]:
         """Return the state of one observation, centred like the state among the inputs unless that is empty.
 
-        With `watch_range`, n is inf if the observation is allowed but the state cannot hold it.
+        With a `limit` on the size of a term, n is inf if the observation is allowed but goes beyond it.
         """
         graph, facts, count = inputs.graph, Facts(), self.slots[0].symbol
         values, kind = dict(inputs.values), Translator if inputs.any_precision else Careful
@@ -96,11 +95,11 @@ class Layout:
             if slot.kind != "first":
                 single |= slot.store(value(slot.term))
                 held.append(
-                    _is_in_range(graph, slot, lambda term: value(term)[0], values[slot.symbol])
-                    if watch_range
+                    _is_in_range(graph, slot, lambda term: value(term)[0], values[slot.symbol], limit)
+                    if limit
                     else graph.apply("isfinite", single[slot.symbol])
                 )
-        if watch_range:
+        if limit:
             n = graph.choose(allowed, graph.choose(graph.every(held), graph.one, graph.inf), graph.nan)
         else:
             n = graph.choose(graph.every([allowed, *held]), graph.one, graph.nan)
@@ -124,11 +123,13 @@ class Layout:
         return merged
 
 
-def _is_in_range(graph: Graph, slot: Slot, value: Callable[[Expr], Value], before: Value) -> Value:
+def _is_in_range(
+    graph: Graph, slot: Slot, value: Callable[[Expr], Value], before: Value, limit: Fraction
+) -> Value:
     """Say whether a term neither overflows nor, while it is all that its slot holds, underflows."""
 
     def is_tiny(x: Value) -> Value:
-        return graph.apply("<", graph.apply("abs", x), graph.number(1 / RANGE))
+        return graph.apply("<", graph.apply("abs", x), graph.number(1 / limit))
 
     def underflows(term: Expr) -> Value:
         varying = split_constant(term, sp.Mul)[1]
@@ -148,7 +149,7 @@ def _is_in_range(graph: Graph, slot: Slot, value: Callable[[Expr], Value], befor
     )
     lost = graph.every([underflows(slot.term), is_tiny(term), alone])
     return graph.every(
-        [graph.apply("<", graph.apply("abs", term), graph.number(RANGE)), graph.apply("not", lost)]
+        [graph.apply("<", graph.apply("abs", term), graph.number(limit)), graph.apply("not", lost)]
     )
 
 
@@ -206,4 +207,6 @@ def lay_out(statistics: Statistics, Y: tuple[Expr, ...], T: tuple[Expr, ...], wi
         definitions[spread.symbol] = total if spread.covariances else spread.definition
     for m, t in zip(statistics.m, T, strict=True):
         keep(m, t, "max", not is_exact(t))
-    return Layout(tuple(slots), definitions, means)
+    halves = sp.Tuple(*((definitions[statistics.s[j]], means[shifts[j]]) for j in centred)).free_symbols
+    degrees = {slot.symbol: 0.5 if slot.symbol in halves else 1.0 for slot in slots[1:]}
+    return Layout(tuple(slots), definitions, means, degrees)

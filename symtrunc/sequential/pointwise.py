@@ -4,9 +4,9 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from mpmath import mpf
@@ -16,8 +16,7 @@ from symtrunc.errors import ArgumentError
 from symtrunc.kernel.nodes import Function
 from symtrunc.kernel.work import Work
 from symtrunc.sequential.observations import to_number
-from symtrunc.sequential.precision import Precision
-from symtrunc.sequential.stepper import fits
+from symtrunc.sequential.precision import Precision, is_beyond
 from symtrunc.sequential.switch import Switch
 
 type Arrays = list[NDArray[Any]]
@@ -30,18 +29,25 @@ _WORK_IN_A_CALL = 2 * 10**9  # machine code cannot be interrupted, so it has to 
 _SCANS_IN_A_POINT = 1000  # Python looks for NaN among this many results in the time of one evaluation
 
 
+class Wider(NamedTuple):
+    """Gives the same function in mpmath, and the size of argument beyond which doubles may not do."""
+
+    function: Callable[[], Pointwise]
+    limit: Callable[[], float]
+
+
 class Pointwise:
-    """`first_try` gives a cheaper function with the same results or NaN; `wider`, the same one in mpmath."""
+    """`first_try` gives a cheaper function with the same results or NaN, if there is one."""
 
     def __init__(
         self,
         function: Function,
         precision: Precision,
         first_try: Callable[[], Function | None] = lambda: None,
-        wider: Callable[[], Pointwise] | None = None,
+        wider: Wider | None = None,
     ) -> None:
         self.function, self.precision, self._first_try = function, precision, first_try
-        self._wider = None if precision.exact else wider
+        self._wider = wider
         self.interpreted = precision.load(function)
         self.switch = Switch([function], precision, lambda loops: loops.array_loop(first_try() or function))
         self.mending = Switch([function], precision, lambda loops: loops.mending_loop(function))
@@ -51,8 +57,8 @@ class Pointwise:
         """Return each result: numbers if all the arguments are, and else arrays of the broadcast shape."""
         if threads is not None and not (isinstance(threads, int | np.integer) and threads > 0):
             raise ArgumentError(f"threads must be a whole number of at least 1, not {threads!r}.")
-        if self._wider and mpf in map(type, arguments) and not all(map(_is_double, arguments)):
-            wide = self._wider()(arguments, threads)
+        if mpf in map(type, arguments) and self._wider and _needs_mpmath(arguments, self._wider.limit()):
+            wide = self._wider.function()(arguments, threads)
             return tuple(part.astype(np.float64) if np.ndim(part) else float(part) for part in wide)
         arrays, shape, direct = self._broadcast(arguments)
         # One allocation: malloc hands two large ones back to the system, and each page then faults again.
@@ -60,6 +66,7 @@ class Pointwise:
         results, count = [block[k] for k in range(len(block))], math.prod(shape)
         if not self.switch.is_due(count):
             self._interpret(arrays, results, slice(None))
+            self._widen(arrays, results)
         elif direct and count * self._work < 2 * _WORK_FOR_A_THREAD:
             self._run(count, arrays + results)
         else:
@@ -97,15 +104,27 @@ class Pointwise:
             result.flat[rows] = column
 
     def _run(self, count: int, columns: Sequence[NDArray[np.float64]]) -> None:
-        failures = self.switch.loop(count, columns)
-        if not failures or self._first_try() is None:
+        if not (failures := self.switch.loop(count, columns)):
             return
-        if self.mending.is_due(failures + count // _SCANS_IN_A_POINT):
-            self.mending.loop(count, columns)
-        else:
-            size = len(self.function.parameters)
-            arrays, results = list(columns[:size]), list(columns[size:])
-            self._interpret(arrays, results, np.flatnonzero(np.any([*map(np.isnan, results)], axis=0)))
+        size = len(self.function.parameters)
+        arrays, results = list(columns[:size]), list(columns[size:])
+        if self._first_try() is not None:
+            if self.mending.is_due(failures + count // _SCANS_IN_A_POINT):
+                failures = self.mending.loop(count, columns)
+            else:
+                self._interpret(arrays, results, _failed_rows(results))
+        if failures:
+            self._widen(arrays, results)
+
+    def _widen(self, arrays: Arrays, results: Arrays) -> None:
+        """Redo in mpmath the points that are NaN and whose arguments may have made a product overflow."""
+        if not self._wider or not (rows := _failed_rows(results)).size:
+            return
+        points = np.array([np.broadcast_to(array, results[0].shape).flat[rows] for array in arrays], float)
+        if (extreme := is_beyond(points, self._wider.limit()).any(axis=0)).any():
+            redone = self._wider.function()([*points[:, extreme]], 1)
+            for result, values in zip(results, redone, strict=True):
+                result.flat[rows[extreme]] = values
 
     def _share(self, arrays: Arrays, results: Arrays, count: int, threads: int) -> None:
         pieces = threads * math.ceil(count * self._work / (threads * _WORK_IN_A_CALL))
@@ -148,6 +167,9 @@ class Pointwise:
         return np.array(numbers, self._dtype).reshape(array.shape)
 
 
-def _is_double(argument: Any) -> bool:
-    """Say whether an argument is anything but a statistic that only mpmath can hold."""
-    return type(argument) is not mpf or fits(argument)
+def _failed_rows(results: Arrays) -> NDArray[np.intp]:
+    return np.flatnonzero(reduce(np.logical_or, map(np.isnan, results)))
+
+
+def _needs_mpmath(arguments: Sequence[Any], limit: float) -> bool:
+    return any(type(argument) is mpf and is_beyond(argument, limit) for argument in arguments)

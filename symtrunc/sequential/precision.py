@@ -16,6 +16,12 @@ from symtrunc.targets.runtime import load
 _ROUNDING_OF_A_FLOAT = Fraction(1, 2**53)
 
 
+def is_beyond(value: Any, limit: float) -> Any:
+    """Say whether a number, or each in an array, is finite and not 0, but outside [1/limit, limit]."""
+    size = abs(value)
+    return ((size > 0) & (size < 1 / limit)) | ((size > limit) & (size < math.inf))
+
+
 @dataclass(frozen=True)
 class Precision:
     """float64, or mpmath with `dps` digits in the results and `guard` more in the work, for what cancels."""

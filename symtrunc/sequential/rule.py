@@ -1,7 +1,8 @@
 """The derived results as numeric functions, and the test that they make."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from copy import replace
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
@@ -11,13 +12,14 @@ from sympy import Expr, Symbol
 from symtrunc.derivation.results import Derivation
 from symtrunc.errors import ArgumentError, DataError
 from symtrunc.kernel.build import Kernel, build_kernel
+from symtrunc.kernel.nodes import Function
 from symtrunc.kernel.status import Status
-from symtrunc.kernel.work import iterates
+from symtrunc.kernel.work import is_opaque, iterates
 from symtrunc.sequential import observations
 from symtrunc.sequential.leap import Leaper
 from symtrunc.sequential.monitor import Monitor, Result, Series
 from symtrunc.sequential.observations import Block
-from symtrunc.sequential.pointwise import Pointwise
+from symtrunc.sequential.pointwise import Pointwise, Wider
 from symtrunc.sequential.precision import Precision
 from symtrunc.sequential.stepper import State
 from symtrunc.sequential.stream import Stream
@@ -88,7 +90,7 @@ class Rule:
         One is inf where the data rule its hypothesis out, and NaN where the likelihood is unbounded or zero.
         """
         try:
-            if pair := self._one_point(n, s, m):
+            if (pair := self._one_point(n, s, m)) and pair[0] + pair[1] >= 0:
                 return pair
         except ValueError, ArithmeticError:  # the general path gives the value or the reason
             pass
@@ -247,21 +249,29 @@ class Rule:
     @cached_property
     def _wider(self) -> Rule:
         """The same test in mpmath, for numbers that leave the range of doubles."""
-        return Rule(self.derivation, self.constants, _DIGITS_OF_A_DOUBLE)
+        wider = Rule(self.derivation, self.constants, _DIGITS_OF_A_DOUBLE)
+        wider.kernel = replace(wider.kernel, from_doubles=True)
+        return wider
+
+    def _pointwise(self, name: str, first_try: Callable[[], Function | None] = lambda: None) -> Pointwise:
+        function = getattr(self.kernel, name)
+        if self.precision.exact or is_opaque(function):
+            return Pointwise(function, self.precision)
+        wider = Wider(cache(lambda: self._wider._pointwise(name)), lambda: self.kernel.limit)
+        return Pointwise(function, self.precision, first_try, wider)
 
     @cached_property
     def _log_lr(self) -> Pointwise:
-        kernel = self.kernel
-        return Pointwise(kernel.log_lr, self.precision, lambda: kernel.first_try, lambda: self._wider._log_lr)
+        return self._pointwise("log_lr", lambda: self.kernel.first_try)
 
     @cached_property
     def _sups(self) -> Pointwise:
-        return Pointwise(self.kernel.sups, self.precision, wider=lambda: self._wider._sups)
+        return self._pointwise("sups")
 
     @cached_property
     def _maximisers(self) -> Pointwise:
-        return Pointwise(self.kernel.maximisers, self.precision, wider=lambda: self._wider._maximisers)
+        return self._pointwise("maximisers")
 
     @cached_property
     def _b(self) -> Pointwise:
-        return Pointwise(self.kernel.b, self.precision, wider=lambda: self._wider._b)
+        return self._pointwise("b")

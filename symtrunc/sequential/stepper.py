@@ -15,13 +15,12 @@ import mpmath
 from symtrunc.kernel.build import Kernel
 from symtrunc.kernel.nodes import Function
 from symtrunc.kernel.routine import Pack, routine
-from symtrunc.kernel.state import RANGE
 from symtrunc.kernel.status import Status
 from symtrunc.kernel.work import is_opaque
-from symtrunc.sequential.precision import Precision
+from symtrunc.sequential.precision import Precision, is_beyond
 
 _CONTINUE, _IMPOSSIBLE = int(Status.CONTINUE), int(Status.IMPOSSIBLE)
-_LARGEST = float(RANGE)
+_NORMAL_DOUBLES = 2.0**1022
 
 
 @routine
@@ -93,7 +92,8 @@ class Stepper:
         """Return (n, *s, *m). One that no double can hold is an mpf."""
         if not state.widened:
             return _several(self._statistics(*state.values, *state.trailing))
-        return tuple(float(x) if fits(x) else x for x in self._wider.statistics(self._for_wider(state)))
+        values = self._wider.statistics(self._for_wider(state))
+        return tuple(x if is_beyond(x, _NORMAL_DOUBLES) else float(x) for x in values)
 
     def is_possible(self, state: State) -> bool:
         if state.widened:
@@ -118,8 +118,8 @@ class Stepper:
         values = []
         for slot, value in zip(self.kernel.layout.slots, state.values, strict=True):
             high = float(value)
-            low = float(mpmath.fsub(value, high, exact=True)) if fits(value) else math.nan
-            if math.isnan(low) or (low and slot.low is None):
+            low = float(mpmath.fsub(value, high, exact=True))
+            if is_beyond(value, self.kernel.limit) or math.isnan(low) or (low and slot.low is None):
                 return replace(state, widened=True)
             values += [high, low][: len(slot.symbols)]
         return State(tuple(values), ())
@@ -139,11 +139,6 @@ class Stepper:
     @cached_property
     def _statistics(self) -> Callable[..., Any]:
         return self.precision.load(self.kernel.statistics)
-
-
-def fits(value: Any) -> bool:
-    """Say whether a number is well within the range of doubles."""
-    return bool(value == 0 or 1 / _LARGEST < abs(value) < _LARGEST)
 
 
 def _several(result: Any) -> tuple[Any, ...]:

@@ -116,6 +116,25 @@ def test_squares_may_leave_the_range_of_doubles(either_path, scale):
     assert rule.run(data, c=1e-3, min_n=4).log_lr[0] == wanted
 
 
+@cache
+def correlation():
+    x, y, a, b, c, p, q = sp.symbols("x y a b c p q", real=True)
+    density = sp.exp(p * x + q * y - (a * x**2 + b * y**2) / 2 + c * x * y)
+    family = st.Family([x, y], density=density, parameters=[a, b, c, p, q])
+    return st.derive(st.Problem(family, H0=c <= 0, H1=c >= 0)).lambdify()
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_products_of_statistics_may_leave_the_range_of_doubles(either_path, scale):
+    rule, data = correlation(), np.array([[1, 2], [3, 3], [-1, 0], [4, 7], [0, 2]])
+    wanted = pytest.approx((-5 / 2 * log(1 - np.corrcoef(data.T)[0, 1] ** 2), 0), rel=1e-12)
+    assert rule.evaluate(scale * data) == wanted
+    assert rule.run(scale * data, c=0.5, min_n=5).log_lr == wanted
+    n, s, m = rule.statistics(scale * data)
+    assert rule.log_lr(n, s, m) == wanted
+    assert [part[-1] for part in rule.log_lr(np.full(20, n), s, m)] == wanted
+
+
 def test_a_state_returns_to_doubles_once_it_can(either_path):
     monitor, data = rule_of("normal-t").start(c=0.1, min_n=100), [1e-200, 3e-200, *range(-20, 22)]
     monitor.feed(data)

@@ -16,11 +16,11 @@ def array_loop(function: Function) -> str:
     """Columns: the function's parameters, then its results. Returns about how many rows have a NaN."""
     entry = Entry()
     inputs, outputs = entry.columns(len(function.parameters)), entry.columns(len(function.results))
-    w, failures = entry.writer, entry.writer.holding(ir.index(0))
+    w, failures = entry.writer, entry.writer.cell("i64")
     with entry.each_vector() as (rows, _):
         results = entry.call(function, inputs.read(rows))
         outputs.write(rows, results)
-        failures.set(w.binary("add", failures.get(), w.intrinsic("ctpop", w.bits(_has_nan(w, results)))))
+        _count_nans(w, failures, results)
     return entry.source(failures.get())
 
 
@@ -31,12 +31,18 @@ def mending_loop(function: Function) -> str:
     """
     entry = Entry()
     inputs, outputs = entry.columns(len(function.parameters)), entry.columns(len(function.results))
-    w, queue = entry.writer, _Queue(entry.writer)
+    w, queue, failures = entry.writer, _Queue(entry.writer), entry.writer.cell("i64")
     with entry.each_vector() as (rows, _):
         queue.push(rows.first, w.bits(w.binary("and", _has_nan(w, outputs.read(rows)), rows.mask)))
         with queue.drain(w.compare("sge", entry.position.get(), COUNT)) as (row_of, lanes):
-            outputs.scatter(row_of, lanes, entry.call(function, inputs.gather(row_of)))
-    return entry.source(COUNT)
+            results = entry.call(function, inputs.gather(row_of))
+            outputs.scatter(row_of, lanes, results)
+            _count_nans(w, failures, results)
+    return entry.source(failures.get())
+
+
+def _count_nans(w: Writer, count: ir.Cell, results: Sequence[Register]) -> None:
+    count.set(w.binary("add", count.get(), w.intrinsic("ctpop", w.bits(_has_nan(w, results)))))
 
 
 def _has_nan(w: Writer, results: Sequence[Register]) -> Register:
