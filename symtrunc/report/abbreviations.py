@@ -98,7 +98,7 @@ class Abbreviations:
             if (everywhere[part] if part.is_Pow else max(each[part] for each in counts)) > 1
             and not part.free_symbols & bound
             and self._width(part)
-            >= (_WORTH_A_NAME if everywhere[part] < _THROUGHOUT or not part.is_Pow else 5)
+            >= _WORTH_A_NAME / (2 if part.is_Pow and everywhere[part] >= _THROUGHOUT else 1)
         ]
         yield from sorted(found, key=lambda part: (-everywhere[part], -self._width(part), str(part)))
 
@@ -128,8 +128,7 @@ class Abbreviations:
             self._differences.append((part, name))
         for other, formula in self.definitions.items():
             self.definitions[other] = mapped(formula, partial(substituted, changes=names))
-        cases = tuple(map(tuple, part.args)) if isinstance(part, sp.Piecewise) else ((part, sp.true),)
-        self.definitions[symbol] = Formula(name, cases)
+        self.definitions[symbol] = Formula.by_cases(name, part)
 
 
 def _with_difference(expr: Basic, difference: Expr, name: Expr) -> Basic:

@@ -61,6 +61,10 @@ class Formula:
     def of(cls, left: Basic | Name | None, value: Expr | Boolean, sign: str = "=", end: str = ".") -> Formula:
         return cls(left, ((value, sp.true),), sign, end)
 
+    @classmethod
+    def by_cases(cls, left: Basic, value: Expr) -> Formula:
+        return cls(left, tuple(map(tuple, value.args))) if value.is_Piecewise else cls.of(left, value)
+
     def name(self, form: str, write: Callable[[Basic], str]) -> str:
         """Return what stands left of the sign, in that form of a `Name`."""
         if isinstance(self.left, Name):

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import sympy as sp
 from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.normaliser import Normaliser
 from symtrunc.derivation.normaliser.terms import log_of
@@ -15,6 +16,7 @@ from symtrunc.report.blocks import Applied, Block, Formula, Prose
 from symtrunc.report.presenter import Presenter
 from symtrunc.report.rewrites import cases_of
 from symtrunc.report.spelling import Name, letter
+from symtrunc.symbolic.facts import Facts
 
 HYPOTHESES = letter("H0"), letter("H1")
 
@@ -89,7 +91,7 @@ class Declared:
         )
         sentences = [Prose("The prior's support is {0}.", support)]
         if problem.assume != sp.true:
-            sentences.append(Prose("The constants satisfy {0}.", problem.assume))
+            sentences.append(Prose("The constants satisfy {0}.", _without_repeats(problem.assume)))
         if values := [
             Prose("{0} = {1}", symbol, _decimal(value)) for symbol, value in problem.constants.items()
         ]:
@@ -112,6 +114,15 @@ def _by_statistic(exponent: Expr, statistics: Iterable[Expr]) -> Expr:
             others = exponent - sp.Add(*(term * statistic for term in weight.args))
             exponent = others + weight * statistic if not others.has(statistic) else exponent
     return exponent
+
+
+def _without_repeats(condition: Boolean) -> Boolean:
+    """Drop s1 > 0 from 0 < s0 < s1, where the symbols' own assumptions put it."""
+    parts = list(sp.And.make_args(condition))
+    for part in sp.ordered(sp.And.make_args(condition)):
+        others = [each for each in parts if each != part]
+        parts = others if others and Facts(*others).implies(part) else parts
+    return sp.And(*parts)
 
 
 def _is_binomial(factor: Expr) -> bool:

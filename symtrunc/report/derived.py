@@ -103,11 +103,11 @@ class Derived:
         if overall.feasible != sp.true:
             text = "The formulas hold for {0}: other data are impossible on the whole of the prior's support."
             yield Prose(text, self.presenter.condition(overall.feasible))
-        if derivation.unbounded != sp.false:
+        if self.suprema.unbounded != sp.false:
             rules_out = any(sup.feasible != sp.true for sup in tested)
             unless = " unless the data rule its hypothesis out" * rules_out
             text = f"Where {{0}}, the likelihood is unbounded, and a ratio is undefined{unless}."
-            yield Prose(text, self.presenter.equality(derivation.unbounded))
+            yield Prose(text, self.suprema.unbounded)
         if derivation.provisos != sp.true:
             text = "The derivation also assumes {0}, as holds for the given values of the constants."
             yield Prose(text, self.presenter.condition(derivation.provisos))
@@ -130,7 +130,7 @@ class Derived:
                 + ", or both if both are infinite" * may_both_fail
                 + "."
             ),
-            *[Prose("An undefined ratio is no reason to stop.")] * (self.derivation.unbounded != sp.false),
+            *[Prose("An undefined ratio is no reason to stop.")] * (self.suprema.unbounded != sp.false),
             Prose("The number {0} is the cost of one observation, not an error rate.", c),
         ]
 

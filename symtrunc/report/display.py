@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 
 from symtrunc.derivation.normaliser import Normaliser
+from symtrunc.errors import ArgumentError
 from symtrunc.model.displayed import Form
 from symtrunc.model.family import Family
 from symtrunc.model.problem import Problem
@@ -48,6 +49,8 @@ def _titled(problem: Problem, form: Form) -> list[Block]:
 
 def sections(parts: Parts, asked: str | Sequence[str], form: Form) -> Iterator[str]:
     """Yield a report piece by piece, so that a reader need not wait for its slower end."""
+    if form not in WRITERS:
+        raise ArgumentError(f"A report is written as {' or '.join(WRITERS)}, not as {form!r}.")
     title = _titled(parts.derivation.problem, form)
     for _, blocks in parts.sections(asked):
         yield WRITERS[form]([*title, *blocks], parts.article.notation)

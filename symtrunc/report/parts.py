@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sympy import Symbol
 
 from symtrunc.derivation.results import Derivation
-from symtrunc.errors import ArgumentError, UnavailableError
+from symtrunc.errors import ArgumentError, SymtruncError
 from symtrunc.model.names import did_you_mean
 from symtrunc.report import PARTS
 from symtrunc.report.article import Article
@@ -34,7 +34,7 @@ class Findings:
     def closed_boundary(self) -> Boundary | None:
         try:
             return self.solve(roots=False)
-        except UnavailableError:
+        except SymtruncError:
             return None
 
     @cached_property

@@ -14,7 +14,7 @@ from symtrunc.derivation.normaliser import closed_form
 from symtrunc.report.arrangement import Role
 from symtrunc.report.blocks import Applied
 from symtrunc.report.notation import Notation
-from symtrunc.report.rewrites import Cases, cases_of, foremost, posed, rebuilt, sharpened, tidied
+from symtrunc.report.rewrites import Cases, cases_of, foremost, posed, rebuilt, tidied
 from symtrunc.report.spelling import Name, accented, letter, subscripted
 from symtrunc.symbolic.facts import Facts, negated
 
@@ -61,10 +61,6 @@ class Presenter:
         below_one = [log for log in difference.atoms(sp.log) if log.args[0].is_Rational and log.args[0] < 1]
         difference = difference.xreplace({log: -sp.log(1 / log.args[0]) for log in below_one})
         return posed(condition.func, difference, foremost(difference, self.notation.roles))
-
-    def equality(self, condition: Boolean) -> Boolean:
-        """Like `condition`, with an equality for each bound that can only just be met."""
-        return self.condition(sharpened(condition, self.facts))
 
     def cases(self, cases: Cases, facts: Facts | None = None) -> Cases:
         """Return first-match cases, each tidied by what is known where it applies."""

@@ -17,6 +17,7 @@ from symtrunc.report.arrangement import Chain, Roles
 from symtrunc.report.blocks import Applied
 from symtrunc.report.rewrites import Phi
 
+_SELF_CONTAINED = sp.Integral, sp.Sum, Applied, Phi, sp.besseli, sp.binomial, sp.floor, sp.ceiling, sp.Abs
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -270,12 +271,7 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
 
     def _print_log(self, expr: Expr) -> str:
         (inside,) = expr.args
-        if (
-            inside.is_Symbol
-            or inside.is_Integer
-            or inside is sp.pi
-            or isinstance(inside, sp.Integral | sp.Sum | Applied | Phi | sp.besseli | sp.binomial)
-        ):
+        if inside.is_Symbol or inside.is_Integer or inside is sp.pi or isinstance(inside, _SELF_CONTAINED):
             return rf"\log {self.write(inside)}"
         if all(each.is_Atom for each in inside.as_numer_denom()):
             return self.call(r"\log", self._flat(inside))

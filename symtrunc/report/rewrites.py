@@ -80,16 +80,14 @@ def _with_roots_cancelled(term: Expr) -> Expr:
 
 def _with_squares(term: Expr) -> Expr:
     """Write (a + b)(a − b) as a² − b²."""
-    sums = [factor.as_base_exp() for factor in sp.Mul.make_args(term) if factor.as_base_exp()[0].is_Add]
+    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(term))
+    sums = [
+        (base, power) for base, power in powers if base.is_Add and len(base.args) == 2 and power.is_Rational
+    ]
     for (first, power), (second, other) in combinations(sums, 2):
-        simple = all(len(each.args) == 2 and sp.count_ops(each) <= 2 for each in (first, second))
-        if (
-            simple
-            and power == other
-            and power.is_Integer
-            and len((both := sp.expand(first * second)).args) == 2
-        ):
-            return term / first**power / second**power * both**power
+        a, b = second.args
+        if power == other and set(first.args) in ({a, -b}, {-a, b}):
+            return term / first**power / second**power * sp.expand_mul(first * second, deep=False) ** power
     return term
 
 

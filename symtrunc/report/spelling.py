@@ -112,7 +112,7 @@ def _character(character: str) -> str:
         return _TEXT[character]
     if " " <= character <= "~":
         return character
-    base, *marks = unicodedata.normalize("NFKD", character)
+    base, *marks = list(unicodedata.normalize("NFKD", character))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     if base != character:
@@ -126,7 +126,8 @@ def escaped(text: str) -> str:
     def breakable(word: str) -> str:
         return (r"\allowbreak{}" if len(word) > _LONGEST_WORD else "").join(map(_character, word))
 
-    return " ".join(map(breakable, re.split(r"\s+", unicodedata.normalize("NFC", text))))
+    quoted = re.sub(r'(?<![^\s(])"(?=\S)', "“", unicodedata.normalize("NFC", text))
+    return " ".join(map(breakable, re.split(r"\s+", quoted)))
 
 
 def is_safe_latex(latex: str) -> bool:

@@ -59,15 +59,15 @@ class _Edges:
         return self.article.presenter.value(substituted(expr, self.symbols))
 
     def between(self) -> Boolean:
-        """Return the statistic between its two edges, which get names if one line cannot hold them."""
+        """Return the statistic between its two edges, which get names if they are long or have cases."""
         bounds = [self.shown(negated(rejects)) for rejects in self.boundary.rejects]
         notation, between = self.article.notation, sp.And(*bounds)
-        if width(notation.latex(between)) <= PAGE or between.has(sp.Piecewise):
+        if width(notation.latex(between)) <= PAGE and not between.has(sp.Piecewise):
             return between
         for bound in sorted(bounds, key=lambda bound: bound.lts == self.statistic):
             edge, letters = (bound.gts, "UB") if bound.lts == self.statistic else (bound.lts, "LA")
             name = notation.new(*letters, role=Role.CONSTANT)
-            self.article.formulas[name] = Formula.of(name, edge)
+            self.article.formulas[name] = Formula.by_cases(name, edge)
             between = substituted(between, {edge: name})
         return between
 

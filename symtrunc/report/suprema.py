@@ -14,9 +14,10 @@ from symtrunc.report.blocks import Applied, Block, Formula, Prose
 from symtrunc.report.declared import HYPOTHESES
 from symtrunc.report.presenter import Presenter
 from symtrunc.report.printers import Inline
-from symtrunc.report.rewrites import same
+from symtrunc.report.rewrites import same, sharpened
 from symtrunc.report.spelling import Name, accented, subscripted
 from symtrunc.report.widths import width
+from symtrunc.symbolic.facts import Facts
 
 _ZERO_LOG = Prose("Read {0} as 0.", Name.of(r"0 \log 0", "0·log(0)"))
 _WIDEST_INLINE = 14.0  # ems, for one coordinate of a maximiser
@@ -47,6 +48,9 @@ class Suprema:
         self.short: dict[Expr, Expr] = {}
         self._lines = [self._written(k) for k in range(3)]
         self.formulas: dict[Symbol, Formula] = {top: self._formula(k) for k, top in enumerate(self.tops)}
+        self.unbounded = presenter.condition(
+            sharpened(_unbounded(derivation, presenter.facts), presenter.facts)
+        )
 
     def _written(self, k: int) -> list[_Line]:
         sup, presenter = self.derivation.sups[k], self.presenter
@@ -63,8 +67,7 @@ class Suprema:
         return lines
 
     def _objective_at(self, case: Case) -> Expr | None:
-        fixed = [step.expressions[-2:] for step in case.steps if len(step.expressions) > 1]
-        places = {key.name: value for key, value in (*fixed, *case.point.items()) if key.is_Symbol}
+        places = {key.name: value for key, value in (*_settled(case), *case.point.items()) if key.is_Symbol}
         for problem, found in self.presenter.maxima.items():
             unknowns = list(sp.ordered(problem.unknowns))
             point = [places.get(each.name.rstrip("′")) for each in unknowns]
@@ -109,9 +112,9 @@ class Suprema:
         yield Prose("{0}" + unless, place, -sp.oo, feasible, new_paragraph=True)
         yield self.formulas[top]
         yield from self._reasons(k)
-        if k == 0 and sup.unbounded != sp.false:
-            yield Prose("The supremum is infinite where {0}.", self.presenter.equality(sup.unbounded))
-        if k == 0 and (sup.feasible, sup.unbounded) != (sp.true, sp.false):
+        if k == 0 and self.unbounded != sp.false:
+            yield Prose("The supremum is infinite where {0}.", self.unbounded)
+        if k == 0 and (sup.feasible, self.unbounded) != (sp.true, sp.false):
             yield Prose("The other two are given for samples at which {0} is finite.", top)
 
     def _reasons(self, k: int) -> Iterator[Block]:
@@ -122,11 +125,11 @@ class Suprema:
         if repeats:
             here, there = [line.number for line in repeats], [overall[_found(line.case)] for line in repeats]
             if not fresh and self.formulas[self.tops[k]].cases[0] == (self.tops[0], sp.true):
-                lead, case = Prose("Here"), ""
+                lead, case = Prose("Note that"), ""
             else:
                 lead, case = (
                     self._where(repeats, lines),
-                    "the same case" if here == there else _numbered(there),
+                    "the same case" if here == there != here[:1] else _numbered(there),
                 )
             source = f"{case} of {{1}}" if case and self._lines[0][-1].number > 1 else "{1}"
             source += " respectively" * source.startswith("cases")
@@ -143,7 +146,7 @@ class Suprema:
         """Return the opening of a sentence about some of a sup's lines: by number, or else by their tests."""
         numbers = [line.number for line in chosen]
         if len(chosen) == len(lines):
-            return Prose("In each case," if lines[-1].number > 1 else "Here")
+            return Prose("In each case," if lines[-1].number > 1 else "Note that")
         if sum(line.number in numbers for line in lines) == len(chosen):
             return Prose(f"In {_numbered(numbers)},")
         test = sp.Or(*(line.test for line in chosen))
@@ -155,8 +158,7 @@ class Suprema:
             yield from self._maximiser(Prose("{0} the", lead), case)
             return
         yield Prose("{0} {1}.", lead, self._clauses(steps))
-        pairs = [step.expressions[-2:] for step in case.steps if len(step.expressions) > 1]
-        stated = {*zip(sp.flatten([names]), sp.flatten([values]), strict=False) for names, values in pairs}
+        stated = _settled(case)
         if any(value.is_infinite or (key, value) not in stated for key, value in case.point.items()):
             yield from self._maximiser(Prose("The"), case)
 
@@ -179,7 +181,7 @@ class Suprema:
         runs = []
         for start, run in groupby(steps, key=lambda step: step.text.partition("{")[0] or step.text):
             said = len(start) if start.endswith(", so ") else start.rstrip().rfind(" ") + 1
-            said *= "{" not in start
+            said *= "{" not in start and len(start.split()) > 2
             clauses = [self._clause(step, said * bool(k)) for k, step in enumerate(run)]
             runs.append(Prose.joined(clauses, last=", and "))
         return Prose.joined(runs, "; ", None)
@@ -189,6 +191,21 @@ class Suprema:
         others = parts.free_symbols - self.notation.roles.keys()
         parts = parts.xreplace({each: self.presenter.unknown(each) for each in sp.ordered(others)})
         return Prose(step.text[said:].replace("ℓ", f"{{{len(parts)}}}"), *parts, self.ell)
+
+
+def _settled(case: Case) -> list[tuple[Expr, Expr]]:
+    """Return each unknown that a step gives a value, with that value."""
+    pairs = ([each for each in step.expressions if not each.is_Relational] for step in case.steps)
+    return [*zip(*(sp.flatten([each]) for each in pair), strict=False) for pair in pairs if len(pair) == 2]
+
+
+def _unbounded(derivation: Derivation, facts: Facts) -> Boolean:
+    """Return where the likelihood is unbounded, less the limits that a mean can only approach."""
+    family, means = derivation.problem.family, derivation.statistics.s
+    inside = Facts(derivation.problem.assume, family.sample_space)
+    signs = zip(means, map(inside.sign, family.Y.values()), strict=True)
+    facts = facts.given(*(sign * mean > 0 for mean, sign in signs if sign))
+    return sp.Or(*(arm for arm in sp.Or.make_args(derivation.unbounded) if not facts.refutes(arm)))
 
 
 def _found(case: Case) -> tuple[Expr, ...]:

@@ -22,7 +22,9 @@ _TEX = Medium(width, r"\quad {}", gap=1)
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath}
 \allowdisplaybreaks
-\relpenalty=5000
+\pretolerance=-1
+\tolerance=2000
+\relpenalty=9000
 \binoppenalty=9000
 \setlength{\emergencystretch}{\textwidth}
 """

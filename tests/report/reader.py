@@ -169,6 +169,7 @@ _WORDS = {
     "W₋₁": "Wlower",
 }
 _CALLS = {**FUNCTIONS, "abs": abs, "max": max, "min": min, "psi": special.digamma}
+_CALLS |= {f"log{name}": lambda x, f=_CALLS[name]: np.log(f(x)) for name in ("floor", "ceiling", "abs")}
 _CALLS["logphi"] = special.log_ndtr
 _CALLS |= {"Wupper": FUNCTIONS["LambertW"], "Wlower": lambda x: FUNCTIONS["LambertW"](x, -1)}
 _CALLS["Gamma"] = lambda *parts: FUNCTIONS["gamma" if len(parts) == 1 else "uppergamma"](*parts)
@@ -194,6 +195,7 @@ def _compiled(printed):
         source = re.sub(r"(?<!\\frac)(?<!\})\{([^{}]*)\}", r"(\1)", source)
     source = re.sub(r"(z\d+)!", r"factorial(\1)", source.replace("\\", " "))
     source = re.sub(r"log +(Gamma|Phi)", lambda found: "log" + found[1].lower(), source)
+    source = re.sub(r"log +(floor|ceiling|abs)", r"log\1", source)
     source = re.sub(r"(log|sqrt) +(z\d+|\d+|pi)", r"\1(\2)", source)
     tokens, depth, written = re.findall(r"[A-Za-z]+\d*|\d+|\*\*|[<>=!]=|\S", source), [False], []
     for token in tokens:

@@ -52,6 +52,7 @@ def test_symbols_with_assumptions_of_their_own_are_shown():
     assert "b(theta) = (k + 1)·log(theta) − log(k + 1)" in str(st.normaliser(family))
     assert "theta > 0" in str(st.normaliser(family))
     assert "x₍ₙ₎ ≥ 2k" in str(shape)
+    assert "satisfy k > 1." in " ".join(str(shape).split())
 
 
 def test_a_title_stays_text():

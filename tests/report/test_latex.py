@@ -108,6 +108,11 @@ def test_nothing_of_the_machinery_shows(name):
     )
 
 
+def test_a_limit_that_no_sample_reaches_is_not_a_case():
+    assert "unbounded" not in shape_of("rayleigh").latex(parts="log_lr")
+    assert "unbounded" in shape_of("normal-t").latex(parts="log_lr")
+
+
 def test_a_problem_without_values_has_a_report():
     problem = problem_of("uniform-endpoint")
     shape = st.derive(st.Problem(problem.family, problem.H0, problem.H1, assume=problem.assume))
@@ -124,6 +129,8 @@ def test_an_unknown_part_is_refused():
     shape = shape_of("bernoulli")
     with pytest.raises(ArgumentError, match="Did you mean sups"):
         shape.latex(parts="sup")
+    with pytest.raises(ArgumentError, match="not as 'html'"):
+        next(shape.sections("html"))
 
 
 def test_cases_keep_their_columns_while_they_can():

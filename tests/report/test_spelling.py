@@ -28,6 +28,7 @@ def test_an_accent_leaves_out_the_subscript():
 
 def test_text_stays_text():
     assert escaped("50% of a_b\n\né") == r"50\% of a\_b \'{e}"
+    assert escaped('a "b"') == "a {``}b''"
     assert r"\input" not in escaped(r"\input{x}") + spelt(r"\input{x}").latex
 
 
