@@ -83,12 +83,20 @@ def _power_of_quadratic(core: Expr, f: Integrand) -> Expr | None:
         if p == -1:
             return sp.atan(angle) / (slope * height)
         if 2 * p == -1:
-            return (sp.asinh if sign > 0 else sp.asin)(angle) / slope
+            return (sp.asinh(angle) if sign > 0 else _arcsine(angle, f)) / slope
         if p > 0:
             return (u * quadratic**p + 2 * p * d * primitive(p - 1)) / (2 * p + 1)
         return ((2 * p + 3) * primitive(p + 1) - u * quadratic ** (p + 1)) / (2 * (p + 1) * d)
 
     return primitive(p)
+
+
+def _arcsine(angle: Expr, f: Integrand) -> Expr:
+    """asin(angle) up to a constant. Beside ±1, asin(angle) ∓ π/2 would cancel."""
+    for side, end in (-1, f.lower), (1, f.upper):
+        if angle.subs(f.x, end) == side:
+            return -2 * side * sp.asin(sp.sqrt((1 - side * angle) / 2))
+    return sp.asin(angle)
 
 
 def _partial_fractions(core: Expr, f: Integrand) -> Expr | None:

@@ -6,6 +6,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
+from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.normaliser.conditions import defined, positive, restated, simplified, zero
 from symtrunc.derivation.normaliser.growth import (
     LOG,
@@ -40,7 +41,7 @@ def convergence(terms: Terms, x: Symbol, span: Range, whole: bool, facts: Facts)
 def singular_points(terms: Terms, x: Symbol, span: Range) -> list[Expr]:
     """Points at which a log, a denominator or a gamma function of the exponent may vanish or blow up."""
     points = []
-    for part in (part for key in sp.ordered(varying(terms)) for part in sp.preorder_traversal(key)):
+    for part in (part for key in sp.ordered(varying(terms)) for part in _parts(key)):
         if isinstance(part, sp.log | sp.loggamma) or (part.is_Pow and not part.exp.is_nonnegative):
             points += _zeros(part.args[0], x, [sp.S.Zero, sp.S.One, *span.lowers, *span.uppers])
         elif isinstance(part, sp.tan):
@@ -48,6 +49,18 @@ def singular_points(terms: Terms, x: Symbol, span: Range) -> list[Expr]:
         elif isinstance(part, sp.atanh):
             points += _zeros(1 - part.args[0] ** 2, x, [])
     return list(dict.fromkeys(points))
+
+
+def _parts(expr: Expr) -> Iterator[Expr]:
+    """Every subexpression. Of an inner total, those of its limits, and of its exponent at them."""
+    yield expr
+    inner = expr.args
+    if isinstance(expr, LogTotal):
+        ends = [end for end in (expr.lower, expr.upper) if not end.is_infinite]
+        terms = sp.Add.make_args(expr.exponent)
+        inner = (*ends, *(term.subs(expr.variable, at) for term in terms for at in ends or [0]))
+    for part in inner:
+        yield from _parts(part)
 
 
 def _zeros(expr: Expr, x: Symbol, suspects: list[Expr]) -> list[Expr]:

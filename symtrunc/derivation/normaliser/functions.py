@@ -11,10 +11,11 @@ from sympy.printing.printer import Printer
 from symtrunc.derivation.integrals import Sum
 
 _FEW_TERMS = 12
+_ONE_TERM = (sp.S.Half, sp.S.One)  # the shapes at which an incomplete gamma function is an erf or an exp
 
 
-def _exceeds(argument: Expr, limit: int) -> bool:
-    return bool(argument.is_Rational and abs(argument) > limit)
+def _is_large(argument: Expr) -> bool:
+    return bool(argument.is_Rational and abs(argument) > _FEW_TERMS)
 
 
 class expm1(cfunctions.expm1):  # type: ignore[misc]
@@ -32,31 +33,31 @@ class expm1(cfunctions.expm1):  # type: ignore[misc]
 class lowergamma(sp.lowergamma):  # type: ignore[misc]
     @classmethod
     def eval(cls, a: Expr, x: Expr) -> Expr | None:
-        return None if _exceeds(a, 1) else super().eval(a, x)
+        return None if a.is_Rational and a not in _ONE_TERM else super().eval(a, x)
 
 
 class uppergamma(sp.uppergamma):  # type: ignore[misc]
     @classmethod
     def eval(cls, a: Expr, x: Expr) -> Expr | None:
-        return None if _exceeds(a, 1) else super().eval(a, x)
+        return None if a.is_Rational and a not in _ONE_TERM else super().eval(a, x)
 
 
 class zeta(sp.zeta):  # type: ignore[misc]
     @classmethod
     def eval(cls, s: Expr, a: Expr | None = None) -> Expr | None:
-        return None if a is not None and _exceeds(a, _FEW_TERMS) else super().eval(s, a)
+        return None if a is not None and _is_large(a) else super().eval(s, a)
 
 
 class polygamma(sp.polygamma):  # type: ignore[misc]
     @classmethod
     def eval(cls, n: Expr, z: Expr) -> Expr | None:
-        return None if _exceeds(z, _FEW_TERMS) else super().eval(n, z)
+        return None if _is_large(z) else super().eval(n, z)
 
 
 class harmonic(sp.harmonic):  # type: ignore[misc]
     @classmethod
     def eval(cls, n: Expr, m: Expr | None = None) -> Expr | None:
-        return None if _exceeds(n, _FEW_TERMS) else super().eval(n, m)
+        return None if _is_large(n) else super().eval(n, m)
 
     def _eval_evalf(self, prec: int) -> Expr | None:
         k, (n, m, *_) = sp.Dummy("k"), (*self.args, sp.S.One)

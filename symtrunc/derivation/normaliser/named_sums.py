@@ -8,6 +8,7 @@ from sympy import Expr
 
 from symtrunc.derivation.algebra import is_undefined
 from symtrunc.derivation.integrals import LogSum
+from symtrunc.derivation.normaliser.carriers import multiplied_out
 from symtrunc.derivation.normaliser.conditions import cases, exponential, positive, zero
 from symtrunc.derivation.normaliser.functions import harmonic, lowergamma, polygamma, uppergamma, zeta
 from symtrunc.derivation.normaliser.substitution import Integrand
@@ -29,7 +30,7 @@ def named_sum(f: Integrand) -> Expr | None:
     for rule in _geometric, _distribution, _zeta:
         if (value := rule(f)) is not None:
             return f.terms[ONE] + value
-    return _hypergeometric(f)
+    return _by_parts(f) if (value := _hypergeometric(f)) is None else value
 
 
 def _geometric(f: Integrand) -> Expr | None:
@@ -46,6 +47,27 @@ def _geometric(f: Integrand) -> Expr | None:
         (zero(rate, f.facts), lambda _: sp.log(count)),
         (sp.true, lambda _: rate * f.lower + sp.log((1 - z**count) / factored(1 - z))),
     )
+
+
+def _by_parts(f: Integrand) -> Expr | None:
+    """Σ P(x)·z^x is Q(x)·z^x between the ends, for the polynomial with z·Q(x + 1) - Q(x) = P(x)."""
+    x, split = f.x, multiplied_out(f)
+    if split is None or set(split[0]) != {0} or f.upper.is_infinite or (found := split[1].match(x)) is None:
+        return None
+    polynomial, z = split[0][ZERO], exponential(found[0])
+
+    def tilted(_: Facts) -> Expr:
+        primitive, difference = ZERO, polynomial
+        for k in range(sp.degree(polynomial, x) + 1):
+            primitive += (-z) ** k * difference / (z - 1) ** (k + 1)
+            difference = sp.expand(difference.subs(x, x + 1) - difference)
+        low, high = (factored(primitive.subs(x, end)) * z**end for end in (f.lower, f.upper + 1))
+        return sp.log(high - low)
+
+    def plain(_: Facts) -> Expr:
+        return sp.log(factored(sp.summation(polynomial, (x, f.lower, f.upper))))
+
+    return split[1].terms[ONE] + cases(f.facts, (zero(found[0], f.facts), plain), (sp.true, tilted))
 
 
 def _distribution(f: Integrand) -> Expr | None:

@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 from sympy import Symbol
+lazy from scipy.special import gammaln
 
 from symtrunc.derivation.integrals import LogSum, LogTotal
 
@@ -22,6 +23,7 @@ _STEP = 1 / 24
 _T = np.arange(-136, 137) * _STEP
 _GROWTH, _SPEED = np.pi / 2 * np.sinh(_T), np.pi / 2 * np.cosh(_T) * _STEP
 _TERMS = 256
+_MANY = 10_000
 
 
 class NotNumericError(Exception):
@@ -36,6 +38,11 @@ def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
             return math.nan
 
     return np.vectorize(guarded, otypes=[float])
+
+
+def _log_gamma(z: Array) -> Any:
+    """Only nested totals take enough values to repay the import of SciPy."""
+    return gammaln(z) if np.size(z) > _MANY else _elementwise(math.lgamma)(z)
 
 
 def _folding(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
@@ -63,7 +70,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     sp.Ge: np.greater_equal,
     sp.Eq: np.equal,
     sp.Ne: np.not_equal,
-    sp.loggamma: _elementwise(math.lgamma),
+    sp.loggamma: _log_gamma,
     sp.gamma: _elementwise(math.gamma),
     sp.factorial: _elementwise(lambda z: math.gamma(z + 1)),
     sp.erf: _elementwise(math.erf),

@@ -12,21 +12,23 @@ _LARGEST_FACTORIAL = 200
 
 
 def polished(value: Expr, facts: Facts) -> Expr:
-    """Use the signs of the symbols, take numbers out of logs, and take out of cases what they all share."""
+    """Use the signs of the symbols, take numbers and exps out of logs, and take out of cases what they all share."""
     signs = {s: facts.sign(s) == 1 for s in sp.ordered(value.free_symbols) if facts.nonnegative(s)}
     twins = {s: sp.Dummy(**{"positive" if strict else "nonnegative": True}) for s, strict in signs.items()}
     value = value.xreplace(twins).xreplace({twin: symbol for symbol, twin in twins.items()})
     value = value.replace(sp.exp, lambda z: sp.exp(min(z, sp.factor_terms(z), key=sp.count_ops)))
-    return value.replace(sp.log, _log_less_number).replace(sp.Piecewise, _cases_less_shared)
+    return value.replace(sp.log, _split_log).replace(sp.Piecewise, _cases_less_shared)
 
 
-def _log_less_number(argument: Expr) -> Expr:
+def _split_log(argument: Expr) -> Expr:
     if argument.is_Add and not argument.has(sp.Piecewise):
         argument = min(argument, sp.factor_terms(sp.together(argument)), key=sp.count_ops)
     numbers, others = sp.sift(
         sp.Mul.make_args(argument), lambda part: bool(part.is_number and part.is_positive), binary=True
     )
-    return sp.expand_log(sp.log(sp.Mul(*numbers))) + sp.log(sp.Mul(*others))
+    powers, others = sp.sift(others, lambda part: isinstance(part, sp.exp), binary=True)
+    outside = sp.Add(sp.expand_log(sp.log(sp.Mul(*numbers))), *(power.args[0] for power in powers))
+    return outside + sp.log(sp.Mul(*others))
 
 
 def _cases_less_shared(*arms: sp.Tuple) -> Expr:
@@ -36,7 +38,13 @@ def _cases_less_shared(*arms: sp.Tuple) -> Expr:
 
 def finished(b: Expr) -> Expr:
     """The last touches, which would hinder further algebra."""
-    return _with_one_number(b.replace(sp.Add, _shorter).replace(sp.Piecewise, _careful_near_case))
+    b = b.replace(sp.Mul, _with_one_exp).replace(sp.Add, _shorter).replace(sp.Piecewise, _careful_near_case)
+    return _with_one_number(b)
+
+
+def _with_one_exp(*factors: Expr) -> Expr:
+    powers, others = sp.sift(factors, lambda factor: isinstance(factor, sp.exp), binary=True)
+    return sp.Mul(*others, sp.exp(sp.Add(*(power.args[0] for power in powers))))
 
 
 def _shorter(*terms: Expr) -> Expr:

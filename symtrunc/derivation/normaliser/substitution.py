@@ -257,7 +257,7 @@ def _depth(form: Integrand) -> int:
     def depth(expr: Expr) -> int:
         return max((1 + depth(part) for part in expr.args if part.has(form.x)), default=0)
 
-    return max([2, *map(depth, form.terms)])
+    return max([3, *map(depth, form.terms)])
 
 
 def _innermost(expr: Expr, x: Symbol) -> list[Expr]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import partial
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -11,7 +12,7 @@ from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.integrals import LogIntegral, LogSum, LogTotal
 from symtrunc.derivation.normaliser.bound import kept
 from symtrunc.derivation.normaliser.check import Piece, disagreement
-from symtrunc.derivation.normaliser.conditions import conjuncts, defined, restated, simplified
+from symtrunc.derivation.normaliser.conditions import cases, conjuncts, defined, restated, simplified
 from symtrunc.derivation.normaliser.convergence import convergence, singular_points
 from symtrunc.derivation.normaliser.joint import lattice_points, radial, sheared
 from symtrunc.derivation.normaliser.kernels import log_integral
@@ -23,6 +24,8 @@ from symtrunc.derivation.normaliser.sums import log_of_terms, log_sum
 from symtrunc.derivation.normaliser.terms import joined, terms_of
 from symtrunc.errors import ConvergenceError, UnavailableError
 from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
+
+_MOST_DOUBTS = 2  # conditions for a part to be there, on which b is split into cases
 
 
 @dataclass(frozen=True)
@@ -111,13 +114,22 @@ def _natural_bounds(
 def _union(parts: Sequence[Piece], facts: Facts) -> Expr:
     """The log of the sum of the parts' totals."""
     parts = [part for part in parts if part.converges != sp.false]
-    parts = [part for part in parts if not facts.refutes(part.nonempty)] if len(parts) > 1 else parts
+    parts = [part for part in parts if not facts.refutes(part.nonempty)] or parts[:1]
     if len(parts) == 1:
-        return parts[0].value
+        return _tidied(parts[0].value, facts)
     conditions = [simplified(part.nonempty, facts) for part in parts]
     values = [tidy(part.value, facts) for part in parts]
     if all(facts.refutes(a & b) for k, a in enumerate(conditions) for b in conditions[:k]):
         return sp.Piecewise(*zip(values, [*conditions[:-1], sp.true], strict=True))
+    if 0 < len(doubts := set(conditions) - {sp.true}) <= _MOST_DOUBTS:
+        doubt = next(sp.ordered(doubts))
+        certain = [
+            replace(part, nonempty=sp.true) if c == doubt else part
+            for part, c in zip(parts, conditions, strict=True)
+        ]
+        others = [part for part, c in zip(parts, conditions, strict=True) if c != doubt]
+        arms = (doubt, partial(_union, certain)), (sp.true, partial(_union, others))
+        return sp.piecewise_fold(cases(facts, *arms)) if others else _union(certain, facts)
     shared = sp.Add(*set.intersection(*(set(sp.Add.make_args(value)) for value in values)))
     if all(condition == sp.true for condition in conditions):
         return shared + log_of_terms([value - shared for value in values], facts)

@@ -65,6 +65,13 @@ def erfc(x: float) -> float:
     return 2 - tail if x < 0 else tail
 
 
+@routine
+def log_bell_tail(x: float) -> float:
+    """log ∫ exp(-t²) dt over t > x, less the highest value of -t² there."""
+    tail = _scaled_tail(abs(x))
+    return log(sqrt(pi) / 2 * (2 - exp(-x * x) * tail if x < 0 else tail))
+
+
 @routine(native="erf")
 def erf(x: float) -> float:
     """The error function."""

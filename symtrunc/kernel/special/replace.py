@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy import Basic, Expr
@@ -11,9 +10,7 @@ from symtrunc.errors import UnavailableError
 from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.special import error, gamma, roots
 from symtrunc.kernel.special.stirling import StirlingRemainder
-
-if TYPE_CHECKING:
-    from symtrunc.kernel.lower import Lowering
+lazy from symtrunc.kernel.lower import Lowering
 
 _LARGEST_ROOT = 9
 _GAMMA_RATIOS = (

@@ -5,6 +5,7 @@ from math import inf
 import sympy as sp
 from sympy import Basic, Expr, Symbol
 
+from symtrunc.derivation.integrals import LogIntegral, LogTotal
 from symtrunc.derivation.quadrature import switches
 
 _WAVES = sp.sin, sp.cos, sp.tan
@@ -21,6 +22,13 @@ def degree(expr: Expr, x: Symbol) -> float:
     if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
         return int(expr.exp) * degree(expr.base, x)
     return 1 if expr == x else inf
+
+
+def is_bell_tail(total: LogTotal) -> bool:
+    """Say whether a total is that of a normal density on one side of a point."""
+    x, one_end = total.variable, (total.lower == -sp.oo) != (total.upper == sp.oo)
+    quadratic = isinstance(total, LogIntegral) and degree(total.exponent, x) == 2
+    return bool(one_end and quadratic and total.exponent.diff(x, 2).is_negative)
 
 
 def is_mixture(exponent: Expr, x: Symbol) -> bool:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy import Basic, Expr
@@ -13,12 +12,12 @@ from symtrunc.derivation.integrals import Density, LogSum, LogTotal, Moment, Ove
 from symtrunc.errors import ConvergenceError
 from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.totals.definitions import defined_by_totals
-from symtrunc.kernel.totals.forms import degree, is_wavy
-
-if TYPE_CHECKING:
-    from symtrunc.kernel.lower import Lowering
+from symtrunc.kernel.totals.forms import degree, is_bell_tail, is_wavy
+lazy from symtrunc.kernel.lower import Lowering
+lazy from symtrunc.kernel.totals.routes import evaluate
 
 _VARIABLE = sp.Dummy("x", real=True)
+_LEAST_SHARE = sp.Rational(1, 1024)
 
 
 def replace_totals(expressions: Sequence[Expr], lowering: Lowering) -> list[Expr]:
@@ -57,7 +56,7 @@ def _integrand_key(total: LogTotal) -> tuple[type, Expr]:
 def _numbers(nodes: Sequence[OverRange], lowering: Lowering) -> dict[Expr, Expr] | None:
     """Return the nodes as numbers, if they hold no symbols and `evalf` can vouch for them."""
     total = nodes[0].total
-    quick = degree(total.exponent, total.variable) <= 1
+    quick = degree(total.exponent, total.variable) <= 1 or is_bell_tail(total)
     opaque = total.exponent.has(OverRange) or any(node.has(Invoke) for node in nodes)
     if lowering.any_precision or quick or opaque or any(node.free_symbols for node in nodes):
         return None
@@ -73,8 +72,6 @@ def _number(node: OverRange) -> Expr:
 
 
 def _values(nodes: Sequence[OverRange], lowering: Lowering) -> dict[Expr, Expr]:
-    from symtrunc.kernel.totals.routes import evaluate  # its tables take time that closed forms need not pay
-
     if (numbers := _numbers(nodes, lowering)) is not None:
         return numbers
     total = next((node for node in nodes if isinstance(node, LogTotal)), nodes[0].total)
@@ -133,4 +130,6 @@ def _difference(first: LogTotal, second: LogTotal) -> Expr | None:
         return None
     odds = first.func(*first.args[:2], *sliver) - first.func(*first.args[:2], *common)
     size = sp.Max(odds, 0, evaluate=False) + sp.log(1 + sp.exp(-sp.Abs(odds, evaluate=False)))
-    return sp.Piecewise((size, wider), (-size, True))
+    # Tails of a bell cost far less than a sliver, so they serve wherever their difference keeps its digits.
+    apart = sp.Abs(first - second, evaluate=False) > _LEAST_SHARE * (1 + sp.Abs(first, evaluate=False))
+    return sp.Piecewise((first - second, apart & is_bell_tail(first)), (size, wider), (-size, True))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import isnan
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy as sp
 from sympy import Expr
@@ -12,7 +12,8 @@ from symtrunc.derivation.integrals import LogSum, LogTotal
 from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.nodes import Function
 from symtrunc.kernel.routine import Pack, routine
-from symtrunc.kernel.totals.forms import degree, is_analytic, is_mixture, is_rough, is_wavy
+from symtrunc.kernel.special.error import log_bell_tail
+from symtrunc.kernel.totals.forms import degree, is_analytic, is_bell_tail, is_mixture, is_rough, is_wavy
 from symtrunc.kernel.totals.general import SHORT, general_total, short_sum
 from symtrunc.kernel.totals.integrand import Prepared, prepare
 from symtrunc.kernel.totals.linear import geometric_sum, linear_integral
@@ -20,9 +21,7 @@ from symtrunc.kernel.totals.quadratic import quadratic_anchors, quadratic_window
 from symtrunc.kernel.totals.ratio import ratio_of, ratio_sum
 from symtrunc.kernel.totals.summary import merge
 from symtrunc.kernel.totals.trapezoid import trapezoid_rule
-
-if TYPE_CHECKING:
-    from symtrunc.kernel.lower import Lowering
+lazy from symtrunc.kernel.lower import Lowering
 
 _Call = tuple[Function, list[Expr]]
 
@@ -42,6 +41,8 @@ def evaluate(total: LogTotal, features: Sequence[Expr], order: int, lowering: Lo
     highest = max(degree(part, x) for part in (total.exponent, *features))
     if highest <= 1:
         return _linear(total, features, order, lowering.any_precision)
+    if not features and not lowering.any_precision and is_bell_tail(total):
+        return _bell_tail(total)
     if highest == 2 and not isinstance(total, LogSum):
         return _quadratic(total, features, order, lowering.any_precision)
     return _general(total, features, order, lowering)
@@ -67,15 +68,29 @@ def _linear(total: LogTotal, features: Sequence[Expr], order: int, any_precision
     return Evaluated(level, lambda point: slope * (point - anchor), [rest, *means, *covariances])
 
 
+def _bell_tail(total: LogTotal) -> Evaluated:
+    x, slope = total.variable, total.exponent.diff(total.variable)
+    curvature = slope.diff(x) / 2
+    end, outwards = (total.upper, 1) if total.lower == -sp.oo else (total.lower, -1)
+    vertex = -slope.subs(x, 0) / (2 * curvature)
+    anchor = (sp.Min if outwards == 1 else sp.Max)(vertex, end, evaluate=False)
+    tail = Invoke(log_bell_tail.function(), [outwards * slope.subs(x, end) / (2 * sp.sqrt(-curvature))])
+    return Evaluated(total.exponent.subs(x, anchor), _rise(total, anchor), [tail - sp.log(-curvature) / 2])
+
+
+def _rise(total: LogTotal, anchor: Expr) -> Callable[[Expr], Expr]:
+    """Return how far a quadratic exponent is above its value at the anchor."""
+    x, slope = total.variable, total.exponent.diff(total.variable)
+    return lambda point: (point - anchor) * (slope.subs(x, anchor) + slope.diff(x) / 2 * (point - anchor))
+
+
 def _quadratic(total: LogTotal, features: Sequence[Expr], order: int, any_precision: bool) -> Evaluated:
     x = total.variable
     # Slopes and heights are taken at the anchor in the form given, which keeps the digits of x - mu.
     slope = total.exponent.diff(x)
     curvature = slope.diff(x) / 2
     anchors = _results(quadratic_anchors.function(), slope.subs(x, 0), curvature, total.lower, total.upper)
-
-    def rise(point: Expr) -> Expr:
-        return (point - anchors[0]) * (slope.subs(x, anchors[0]) + curvature * (point - anchors[0]))
+    rise = _rise(total, anchors[0])
 
     def window(anchor: Expr, lower: Expr, upper: Expr) -> list[Expr]:
         function = quadratic_window.function(any_precision=any_precision)

@@ -81,6 +81,15 @@ def test_b_is_what_one_would_write(name, expected):
     assert of_case(name).working == sp.sympify(expected, locals=symbols)
 
 
+def test_a_cut_that_may_pass_a_kink_gives_cases():
+    family = Family(x, density=1 - abs(x), support=x > -1, T={theta: x}, parameter_space=theta <= 1)
+    found = normaliser(family).b
+    assert isinstance(sp.piecewise_fold(found), sp.Piecewise)
+    assert not found.has(sp.Min, sp.Max)
+    for cut, total in (-0.5, 1 / 8), (0, 1 / 2), (0.5, 7 / 8), (1, 1):
+        assert float(found.subs(theta, cut)) == pytest.approx(math.log(total), abs=1e-15)
+
+
 def test_b_has_one_number_and_is_typeset_plainly():
     normal = Family(x, parameters=[a], density=sp.exp(-((x - a) ** 2) / 2))
     assert normaliser(normal).b == a**2 / 2 + sp.log(2 * sp.pi) / 2

@@ -12,6 +12,7 @@ from symtrunc.derivation.integrals import LogIntegral, LogSum
 from symtrunc.kernel.lower import Lowering
 from symtrunc.kernel.nodes import Call, walk
 from symtrunc.targets.runtime import load
+from tests.kernel.totals.gaussian import gaussian
 
 x, t = sp.Dummy("x", real=True), sp.Dummy("t", real=True)
 a, b, c = sp.symbols("a b c", real=True)
@@ -33,18 +34,6 @@ def with_derivatives(total, dps=None):
 
 def log_cdf(z):
     return mp.log(mp.erfc(-z / mp.sqrt(2)) / 2)
-
-
-def gaussian(a, b, lower, upper):
-    if b == 0:
-        return mp.log((mp.exp(a * upper) - mp.exp(a * lower)) / a if a else upper - lower)
-    root, vertex = mp.sqrt(abs(b)), -a / (2 * b)
-    p, q = root * (lower - vertex), root * (upper - vertex)
-    if b > 0:
-        area = mp.erfi(q) - mp.erfi(p)
-    else:
-        area = mp.erfc(p) - mp.erfc(q) if p > 0 else mp.erfc(-q) - mp.erfc(-p)
-    return mp.log(area * mp.sqrt(mp.pi) / (2 * root)) + a * vertex / 2
 
 
 def exponential(a, lower, upper):
@@ -395,3 +384,15 @@ def test_long_sums_agree_with_adding_every_term(power, count):
     found = compiled(LogSum(a * log(x) - x / 500, x, 1, b))(power, count)
     expected = math.fsum(k**power * math.exp(-k / 500) for k in range(1, count + 1))
     assert found == pytest.approx(math.log(expected), abs=3e-14)
+
+
+@pytest.mark.parametrize("point", [(0, -3e5), (0, -9), (0, 0), (1, 3), (0, 50), (1e9, 1e9 + 1), (1e9, 0)])
+def test_a_normal_tail_on_either_side(point):
+    left, right = LogIntegral(-((x - a) ** 2) / 2, x, -oo, b), LogIntegral(-2 * (x + a) ** 2, x, -b, oo)
+    gap = mp.mpf(point[1]) - point[0]
+    expected = [float(log_cdf(k * gap) + mp.log(mp.sqrt(2 * mp.pi) / k)) for k in (1, 2)]
+    assert compiled(left, right)(*point) == pytest.approx(expected, rel=4e-15)
+
+
+def test_a_tilted_normal_tail_keeps_its_digits_far_from_the_vertex():
+    assert compiled(LogIntegral(a * x - x**2, x, 0, oo))(-1e9) == pytest.approx(-math.log(1e9), rel=1e-15)
