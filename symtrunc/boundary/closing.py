@@ -58,12 +58,9 @@ def _meetings(chart: Chart, values: Sequence[Sequence[Expr]]) -> Iterator[tuple[
         for zero in filter(None, (zero_of(slack_of(jump), u, facts) for jump in jumps)):
             yield from ((zero.value, value) for value in others)
     for value, condition in chart.gaps[0].cases:  # hypotheses that touch
-        if (
-            value == 0
-            and isinstance(condition, INEQUALITIES)
-            and (zero := zero_of(slack_of(condition), u, facts))
-        ):
-            yield zero.value, value
+        is_edge = value == 0 and isinstance(condition, INEQUALITIES)
+        if is_edge and (touch := zero_of(slack_of(condition), u, facts)):
+            yield touch.value, value
 
 
 def _is_least(level: Expr, point: Expr, probes: Probes) -> bool:

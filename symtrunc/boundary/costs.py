@@ -27,15 +27,11 @@ def read_costs(c: Any, names: Names) -> tuple[Expr, Expr]:
         c = names.new("c")
     elif isinstance(c, Basic) and (clash := {each.name for each in c.free_symbols} & names.taken):
         raise ArgumentError(f"The problem already has a symbol {min(clash)}. Call the cost something else.")
-    is_pair = isinstance(c, Iterable) and not isinstance(c, str) and getattr(c, "ndim", 1)
+    is_pair = isinstance(c, Iterable) and not isinstance(c, str) and getattr(c, "ndim", 1) > 0
     pair = list(c) if is_pair else [c, c]
-    is_symbol = [isinstance(cost, Expr) and not cost.is_number for cost in pair]
-    if not any(is_symbol):
-        Precision().thresholds(pair if is_pair else c)
-    elif not all(is_symbol) or len(pair) != 2:
-        Precision().thresholds(
-            [0.5 if symbolic else cost for cost, symbolic in zip(pair, is_symbol, strict=True)]
-        )
+    # The numbers are checked as a rule checks them; a good cost stands in for each symbol.
+    checked = [0.5 if isinstance(cost, Expr) and not cost.is_number else cost for cost in pair]
+    Precision().thresholds(checked if is_pair else checked[0])
     first, second = (
         cost if isinstance(cost, Expr) and not cost.is_Float else sp.Rational(str(cost)) for cost in pair
     )

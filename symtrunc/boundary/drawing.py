@@ -19,7 +19,7 @@ from symtrunc.boundary.regions import Slice, outcomes, stopping_sizes
 from symtrunc.sequential.monitor import Result
 from symtrunc.sequential.precision import Precision
 
-Costs = tuple[float, float]
+type Costs = tuple[float, float]
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = {"H0": "#0072B2", "H1": "#E69F00", "neither": "#CC79A7", "none": "#999999"}

@@ -1,7 +1,6 @@
 """An exported test, with its boundary as one more function."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from symtrunc.boundary.numeric import edge_function
 from symtrunc.errors import ArgumentError
@@ -9,9 +8,7 @@ from symtrunc.kernel.nodes import Call, Variable
 from symtrunc.targets.contents import interface_of
 from symtrunc.targets.export import target_for
 from symtrunc.targets.interface import COSTS, Entry, Interface
-
-if TYPE_CHECKING:
-    from symtrunc.boundary.front import Boundary
+lazy from symtrunc.boundary.front import Boundary
 
 
 def export(boundary: Boundary, language: str, name: str) -> str:

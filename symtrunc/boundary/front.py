@@ -28,10 +28,10 @@ from symtrunc.sequential.precision import Precision
 lazy from symtrunc.boundary.export import export
 lazy from symtrunc.boundary.table import Table, table_of
 lazy from symtrunc.boundary.verify import verify
+lazy from symtrunc.verification.report import Report
 
 if TYPE_CHECKING:
     from symtrunc.shape import Shape
-    from symtrunc.verification.report import Report
 
 
 @dataclass(frozen=True, repr=False)

@@ -42,8 +42,8 @@ def solutions(expr: Expr, level: Expr, unknown: Symbol, facts: Facts, depth: int
 
 
 # A rule yields simpler equations, as (expression, level).
-Equations = Iterator[tuple[Expr, Expr]]
-Solve = Callable[[Expr, Expr, Symbol], list[Expr]]
+type Equations = Iterator[tuple[Expr, Expr]]
+type Solve = Callable[[Expr, Expr, Symbol], list[Expr]]
 
 
 def _undo(expr: Expr, level: Expr, unknown: Symbol, facts: Facts) -> Equations:

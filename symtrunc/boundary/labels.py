@@ -20,9 +20,9 @@ class Labels:
                 self.formulas[symbol] = named
                 self.shown[symbol] = notation.coordinate(symbol)
 
-    def words(self, symbol: Symbol) -> str:
-        """Return what a coordinate is, such as "midrange of $x$", or "" if only a formula can say."""
-        known = [each for each in self.notation.statistics if each.symbol == self.shown[symbol]]
+    def words(self, named: Expr) -> str:
+        """Return what a named statistic is, such as "midrange of $x$", or "" if only a formula can say."""
+        known = [each for each in self.notation.statistics if each.symbol == named]
         parts = [self.math(part) for each in known for part in each.of]
         return known[0].words.format(*parts).removeprefix("the ") if known else ""
 
@@ -38,5 +38,8 @@ class Labels:
         """Return a coordinate's symbol with its formula or its meaning, for matplotlib."""
         shown = self.math(self.shown[symbol])
         if (formula := self.formula(symbol)) is not None:
-            return f"{shown} = {self.math(formula)}"
-        return ", ".join(filter(None, [words and self.words(symbol), shown]))
+            # A bar or a rank explains itself, but a letter such as g does not.
+            letters = [each.symbol for each in self.notation.statistics if each.formula is not None]
+            notes = (f" ({self.math(each)}: {self.words(each)})" for each in letters if formula.has(each))
+            return f"{shown} = {self.math(formula)}{''.join(notes) if words else ''}"
+        return ", ".join(filter(None, [self.words(self.shown[symbol]) if words else "", shown]))

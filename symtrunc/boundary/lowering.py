@@ -62,7 +62,7 @@ def lowered(
 
 def _near_branch_point(w: sp.LambertW) -> Expr:
     """Take W((x - 1)/e) from log1p(-x), since the argument itself would round a small x away."""
-    argument, branch = (*w.args, 0)[:2]
+    argument, branch = (*w.args, sp.S.Zero)[:2]
     if any(not power.is_number for power in argument.atoms(sp.exp)):
         return w  # the kernel works from the exponent
     near = Invoke(lambert_gap.function(branch=int(branch)), [-sp.log(sp.expand_mul(-sp.E * argument))])

@@ -19,11 +19,11 @@ from symtrunc.boundary.solve import not_a_chart
 from symtrunc.boundary.track import track
 from symtrunc.derivation.centring import centre
 from symtrunc.errors import ArgumentError, DataError, UnavailableError
+from symtrunc.sequential.monitor import Result
 from symtrunc.sequential.precision import Precision
 lazy from symtrunc.boundary.drawing import Costs, Drawing
 
 if TYPE_CHECKING:
-    from symtrunc.sequential.monitor import Result
     from symtrunc.shape import Shape
 
 _MOST_PANELS = 6
@@ -88,7 +88,8 @@ def plot(
 
 
 def _costs(c: Any) -> list[Costs]:
-    several = list(c) if (isinstance(c, list) and c) or (getattr(c, "ndim", 0) and len(c)) else [c]
+    is_list = isinstance(c, list) or getattr(c, "ndim", 0) > 0
+    several = list(c) if is_list and len(c) else [c]
     for each in several:
         Precision().thresholds(each)
     return [

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -26,8 +27,8 @@ from symtrunc.kernel.lower import Lowering
 from symtrunc.sequential.pointwise import Pointwise
 from symtrunc.sequential.precision import Precision
 
-Array = NDArray[np.float64]
-Columns = Mapping[Symbol, ArrayLike]
+type Array = NDArray[np.float64]
+type Columns = Mapping[Symbol, ArrayLike]
 
 _INTERPRETED = 20_000  # points of a formula; few are used often enough to repay compiling
 _SWEEPS = 60
@@ -64,7 +65,7 @@ class Gauge:
         """log_lr / n for each hypothesis; NaN outside the domain."""
         chart, u = self.chart, self.chart.statistic
         gaps = self.function(*(gap.formula(chart.domain) for gap in chart.gaps))
-        return (lambda at: gaps({**at, u: np.floor(at[u])})) if u in chart.whole else gaps
+        return (lambda at: gaps({**at, u: np.floor(np.asarray(at[u], float))})) if u in chart.whole else gaps
 
     @cached_property
     def ends(self) -> Callable[[Columns], Array]:
@@ -178,13 +179,13 @@ def zoom(height: Callable[[Array], Array], points: Array, rounds: int) -> tuple[
     return points, heights
 
 
-def changes(labels: Array) -> NDArray[np.bool_]:
+def changes(labels: NDArray[Any]) -> NDArray[np.bool_]:
     """Say of each pair of neighbouring columns whether they differ."""
     return np.asarray((labels[:, 1:] != labels[:, :-1]).any(axis=0))
 
 
 def bisect(
-    gaps_at: Callable[[Array], Array], label: Callable[[Array], Array], points: Array, rounds: int
+    gaps_at: Callable[[Array], Array], label: Callable[[Array], NDArray[Any]], points: Array, rounds: int
 ) -> tuple[Array, Array]:
     """Add points between neighbours whose gaps have different labels. Return all, and their gaps."""
     gaps = gaps_at(points)

@@ -13,7 +13,7 @@ from sympy import Symbol
 from symtrunc.boundary.closing import slowest
 from symtrunc.boundary.probes import Array, Gauge, bisect, changes, zoom
 
-Thresholds = tuple[float, float]
+type Thresholds = tuple[float, float]
 
 _POINTS = 300
 _LEAST_N = 10
@@ -39,28 +39,26 @@ class Slice:
             return max(1.15 * closes, _LEAST_N)
         sizes = stopping_sizes(self.gaps(self.gauge.line(self.place, 60)), thresholds).min(axis=0)
         finite = sizes[(sizes > 0) & (sizes < np.inf)]
-        return (
-            float(max(min(8 * np.median(finite), _OPEN_N), np.quantile(finite, 0.1), _LEAST_N))
-            if finite.size
-            else _LEAST_N
-        )
+        soon, middling = np.quantile(finite, [0.1, 0.5]) if finite.size else (0, 0)
+        return float(max(min(8 * middling, _OPEN_N), 10 * soon, _LEAST_N))
 
     def extent(self, thresholds: Thresholds, last_n: float) -> tuple[float, float]:
-        """Return a range of the statistic that shows the edges from a fifth of the way on."""
-
-        def label(gaps: Array) -> Array:
-            sizes = stopping_sizes(gaps, thresholds)
-            return np.vstack([sizes > last_n / 5, sizes > last_n, np.isnan(gaps)])
-
+        """Return a range of the statistic that shows each edge from a fifth of its way on."""
         lower, upper = self.gauge.ends(self.place)
         start = zoom(lambda at: self.gaps(at).max(axis=0), self.gauge.line(self.place, 60), 8)[0]
         start = np.unique([*start, *(end for end in (lower, upper) if math.isfinite(end))])
+        soonest = np.fmin.reduce(stopping_sizes(self.gaps(start), thresholds), axis=1, initial=last_n)
+        early = (soonest + (last_n - soonest) / 5)[:, None]
+
+        def label(gaps: Array) -> Array:
+            sizes = stopping_sizes(gaps, thresholds)
+            return np.vstack([sizes > early, sizes > last_n, np.isnan(gaps)])
+
         values, gaps = bisect(self.gaps, label, start, 12)
         marks = values[:-1][changes(label(gaps)) & ~np.isnan(gaps[0, :-1] + gaps[0, 1:])]
         low, high = (marks.min(), marks.max()) if marks.size else np.quantile(start, [0.25, 0.75])
-        margin = 0.3 * (
-            high - low if high - low > 1e-3 * np.median(np.diff(start)) else min(abs(high), 1e3) or 1
-        )
+        is_one_point = high - low <= 1e-3 * np.median(np.diff(start))
+        margin = 0.3 * (min(abs(high), 1e3) or 1 if is_one_point else high - low)
         return max(low - margin, lower), min(high + margin, upper)
 
     def profile(self, extent: tuple[float, float]) -> tuple[Array, Array]:

@@ -37,7 +37,7 @@ class Span:
         )
 
 
-Spans = tuple[Span, ...]
+type Spans = tuple[Span, ...]
 
 
 def joined(edges: Iterable[tuple[int, Edge]]) -> Spans:

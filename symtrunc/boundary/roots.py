@@ -67,7 +67,7 @@ def _turns(probes: Probes, hypothesis: int) -> tuple[list[Expr], int]:
         others = [each for each in known if each != turn]
         for chosen in (each for count in range(_MOST_TURNS) for each in combinations(others, count)):
             turns = sorted([turn, *chosen], key=lambda each: np.median(np.clip(known[each], -1e300, 1e300)))
-            ends = list(pairwise([-np.inf, *(known[each] for each in turns), np.inf]))
+            ends = list(pairwise([np.array(-np.inf), *(known[each] for each in turns), np.array(np.inf)]))
             if not all(np.all(lower <= upper) for lower, upper in ends):
                 continue
             inside = (probes.only((a <= probes.statistic) & (probes.statistic <= b)) for a, b in ends)

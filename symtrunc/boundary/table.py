@@ -5,16 +5,14 @@ import io
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from symtrunc.boundary.labels import Labels
 from symtrunc.boundary.probes import Array
 from symtrunc.errors import ArgumentError, ConvergenceError
-
-if TYPE_CHECKING:
-    from symtrunc.boundary.front import Boundary
+lazy from symtrunc.boundary.front import Boundary
 
 _ROWS = 50  # where n is not given
 _LATEX_RELATIONS = {">=": r"\geq", "<=": r"\leq"}

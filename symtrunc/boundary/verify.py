@@ -6,8 +6,7 @@ boundary, so it must be past an edge at a cost just above, and short of it at on
 
 import math
 from collections.abc import Iterator
-from itertools import chain, cycle, zip_longest
-from typing import TYPE_CHECKING
+from itertools import chain, cycle, product, zip_longest
 
 import numpy as np
 import sympy as sp
@@ -21,9 +20,7 @@ from symtrunc.verification.ledger import Ledger
 from symtrunc.verification.points import Points
 from symtrunc.verification.reference import Sets, reference_log_lr
 from symtrunc.verification.report import Report
-
-if TYPE_CHECKING:
-    from symtrunc.boundary.front import Boundary
+lazy from symtrunc.boundary.front import Boundary
 
 _NAMES = ("boundary of H0", "boundary of H1")
 _MARGIN = 1e-6  # of the threshold, on either side of the edge
@@ -58,30 +55,22 @@ def _samples(boundary: Boundary, dps: int) -> Iterator[Array]:
 
 
 def _check(boundary: Boundary, data: Array, dps: int, ledger: Ledger) -> None:
-    n, at = (
-        len(data),
-        {symbol: each.item() for symbol, each in track(boundary.chart, data, [len(data)]).items()},
-    )
+    n, chart = len(data), boundary.chart
+    at = {symbol: each.item() for symbol, each in track(chart, data, [n]).items()}
     if not boundary.solution.gauge.holds(at):
         return  # the boundary claims nothing outside its domain
     try:
         log_lr = [float(each) for each in reference_log_lr(boundary.derivation.problem, data, dps)]
     except (ConvergenceError, DataError) as error:
         raise Unverifiable(str(error)) from None
-    value = at.pop(boundary.statistic)
+    value = at.pop(chart.statistic)
     given = {symbol.name: each for symbol, each in at.items()}
-    nearby = value + (0 if boundary.statistic in boundary.chart.whole else 4 * np.spacing(value)) * np.array(
-        [-1, 0, 1]
-    )
-    for hypothesis, reference in enumerate(log_lr):
-        for factor in (1 - _MARGIN, 1 + _MARGIN):
-            threshold = min(max(reference * factor, _LEAST), _GREATEST)
-            c, expected = math.exp(-threshold), reference >= threshold
-            found = (
-                np.isnan(boundary(n, c, **given)).any()
-                or boundary.rejected(n, nearby, c, **given)[hypothesis]
-            )
-            claimed = math.nan if np.ndim(found) == 0 else expected if expected in found else not expected
-            ledger.compare(
-                _NAMES[hypothesis], claimed, expected, 0, f"c = {c:.9g} and the data {data.tolist()}"
-            )
+    rounding = 0 if chart.statistic in chart.whole else 4 * np.spacing(value)
+    nearby = value + rounding * np.array([-1, 0, 1])
+    for (hypothesis, reference), factor in product(enumerate(log_lr), (1 - _MARGIN, 1 + _MARGIN)):
+        threshold = min(max(reference * factor, _LEAST), _GREATEST)
+        c, expected, claimed = math.exp(-threshold), reference >= threshold, math.nan
+        if not np.isnan(boundary(n, c, **given)).any():
+            found = boundary.rejected(n, nearby, c, **given)[hypothesis]
+            claimed = expected if expected in found else not expected
+        ledger.compare(_NAMES[hypothesis], claimed, expected, 0, f"c = {c:.9g} and the data {data.tolist()}")
