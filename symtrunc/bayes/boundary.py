@@ -36,7 +36,7 @@ def risk_boundary(posterior: Posterior, r: Any, s: Sequence[Any] = (), m: Sequen
         )
     arrays = np.broadcast_arrays(*(np.asarray(entry, float) for entry in (r, *s, *m)))
     levels, *rays = (array.ravel() for array in arrays)
-    if not ((levels > 0) & (levels < 1)).all() or not np.isfinite(rays).all():
+    if not ((levels > 0) & (levels < 1)).all() or not np.isfinite(np.array(rays)).all():
         raise ArgumentError("r must lie strictly between 0 and 1, and s and m must be finite.")
 
     def excess(n: Reals, level: Reals, *ray: Reals) -> Reals:
@@ -65,7 +65,7 @@ def risk_boundary(posterior: Posterior, r: Any, s: Sequence[Any] = (), m: Sequen
         if not root.success.all():
             raise ConvergenceError("The boundary of R(r) could not be located on one of the rays.")
         boundary[crossed] = root.x
-    return boundary.reshape(arrays[0].shape)
+    return np.asarray(boundary.reshape(arrays[0].shape))
 
 
 def scaled_risk_boundary(posterior: Posterior, r: Any, s: Sequence[Any] = (), m: Sequence[Any] = ()) -> Reals:

@@ -33,7 +33,7 @@ class Layer:
 
     @property
     def risks(self) -> Reals:
-        return np.exp(self.log_totals[:2] - self.log_totals[2])
+        return np.asarray(np.exp(self.log_totals[:2] - self.log_totals[2]))
 
 
 class Chain(Protocol):
@@ -112,6 +112,8 @@ class MeanChain:
         return Layer(n, mean, self._log_totals(n, mean, tolerance))
 
     def layer(self, n: int, before: Layer, stakes: Callable[[Layer], Reals]) -> Layer:
+        if self.exact and (top := self._position(n, self._scale[-1:])[0]) < _COARSE:
+            return self._at(n, np.arange(top + 1), 1e-7)
         thinned = [means[:: len(means) // _COARSE + 1] for means in (self._scale, before.statistic)]
         coarse = np.unique(
             self._position(n, np.clip(np.concatenate([*thinned, self._scale[-1:]]), *self._scale[[0, -1]]))

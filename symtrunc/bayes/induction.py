@@ -111,7 +111,7 @@ def _rule_loss(rule: Rule, c: float, is_mean: bool, layer: Layer) -> Reals:
     first, second = np.nan_to_num(rule.log_lr(layer.n, given * is_mean, given * (not is_mean)), posinf=np.inf)
     neither = np.isinf(first) & np.isinf(second)
     loss = np.where(neither, 0, np.where(first > second, *layer.risks))
-    return np.where(np.maximum(first, second) >= -np.log(c), loss, np.inf)
+    return np.asarray(np.where(np.maximum(first, second) >= -np.log(c), loss, np.inf))
 
 
 def bayes_region(

@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.bayes.cuts import creases, decompose, real_roots, valleys
 from symtrunc.bayes.numeric import vectorised
-from symtrunc.bayes.quadrature import Cells, Indices, Reals, Total, integral, rough_integral, series
+from symtrunc.bayes.quadrature import Cells, Indices, Reals, Total, diverges, integral, rough_integral, series
 from symtrunc.errors import ArgumentError
 
 _ROWS_AT_ONCE = 1000
@@ -167,9 +167,11 @@ class Iterated:
         add_up, parts = series if depth < self._whole else integral, []
         for rows in _chunks(len(floor)):
             some = [column[rows] for column in columns]
-            parts.append(
-                add_up(_Level(self, depth, some), self.cells(depth, some, len(floor[rows])), floor[rows])
-            )
+            level, cells = _Level(self, depth, some), self.cells(depth, some, size := len(floor[rows]))
+            parts.append(total := add_up(level, cells, floor[rows]))
+            if len(self._order) == 1:  # with more variables, a far slice is too rough to judge by
+                endless = total.runaway > -np.inf if self._whole else diverges(level, cells, size)
+                total.runaway[endless] = np.inf
         return Total(*np.concatenate(parts, axis=1))
 
     def _estimate(self, depth: int, columns: Sequence[Reals], count: int) -> Reals:

@@ -45,7 +45,8 @@ def nodes(
         return np.concatenate([counted, on_grid(Cells(np.zeros(1, np.intp), *rest))], axis=1)
 
     def on_grid(cell: Cells) -> Reals:
-        t = np.linspace(*np.clip(np.ravel(cell.reach()), -40, 40), points)
+        first, last = np.clip(np.ravel(cell.reach()), -40, 40)
+        t = np.linspace(first, last, points)
         for _ in range(4):  # each round closes in on where the mass is
             step = t[1] - t[0]
             (x, below), (log_slope, _) = cell[np.zeros(2, np.intp)].point(np.array([t, t - step / 2]))

@@ -109,6 +109,8 @@ class Posterior:
             try:
                 logs = self._checked(totals, "posterior")[:, 0]
             except (ConvergenceError, UnavailableError) as error:
+                if any(total.runaway[0] == np.inf for total in totals):  # no origin mends that
+                    raise
                 failures.append(error)
             # Rounding can empty a thin set. With a T, the data may well have emptied a hypothesis.
             if (logs[-1] if self.setting.theta else logs.min()) > -np.inf:

@@ -163,6 +163,14 @@ def rough_integral(f: Integrand, cells: Cells, count: int) -> Reals:
     return _by_row(peaks.cells.row, peaks.mass, count)
 
 
+def diverges(f: Integrand, cells: Cells, count: int) -> NDArray[np.bool_]:
+    """Whether each row has a tail, however low, that has not begun to decay at 1e100 or 1e-100."""
+    ends = np.transpose(cells.reach())
+    last, before = _height(f, cells, ends), _height(f, cells, 0.9 * ends)
+    level = (np.abs(ends) == _REACH) & (np.abs(last) < 1e12) & (last > before - 1e-2)
+    return np.bincount(cells.row[level.any(axis=1)], minlength=count) > 0
+
+
 type _Rule = Callable[[Cells, Reals, Reals, Reals], tuple[Total, Reals]]
 
 

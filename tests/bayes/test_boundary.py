@@ -28,7 +28,7 @@ def test_the_uniform_boundary_is_the_shape_at_every_r_and_0_where_the_data_decid
     ("name", "priors", "rays"),
     [
         ("bernoulli", (1, "p**4"), {"s": [[0.1, 0.5, 0.9]]}),
-        ("uniform-midrange", (1, "exp(-a**2 - b**2)"), {"m": ([1, 0.9], [1, 1.2])}),
+        ("uniform-midrange", ("exp(-a**2 - b**2)",), {"m": ([1, 0.9], [1, 1.2])}),
         ("pareto-tail", ("exp(-alpha)",), {"s": [[0.4, 1.5]], "m": [-1]}),
     ],
 )

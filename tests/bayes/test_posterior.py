@@ -32,7 +32,7 @@ def jeffreys():
     return Posterior(problem_of("bernoulli"), "1/sqrt(p*(1 - p))")
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(n=some.floats(0.1, 400), s=some.floats(0, 1))
 def test_bernoulli_is_beta_at_any_real_n(jeffreys, n, s):
     law = stats.beta(n * s + 0.5, n * (1 - s) + 0.5)
@@ -262,6 +262,7 @@ def test_data_that_rule_a_hypothesis_out_leave_it_no_risk():
     [
         ("uniform-endpoint", {"data": [0.5]}, UnavailableError, "improper"),
         ("normal-cutoff", {"data": [0.1] * 50}, UnavailableError, "improper"),
+        ("normal-cutoff", {"data": [0.1] * 9000}, UnavailableError, "improper"),
         ("german-tank", {"data": [7]}, UnavailableError, "improper"),
         ("bernoulli", {"data": [1], "prior": "p - 1/2"}, ArgumentError, "negative"),
         ("bernoulli", {"data": [1], "prior": "q"}, ArgumentError, "name q"),

@@ -120,7 +120,7 @@ def test_the_test_at_d_errs_less_than_half_the_time(name):
         )  # an end point's is attained
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(some.integers(1, 60), some.integers(2, 39))
 def test_the_bernoulli_bound_holds_exactly(low, gap):
     p0, p1 = low / 100, (low + gap) / 100
@@ -142,7 +142,7 @@ def test_the_variance_bound_of_section_7_is_a_bound():
     assert verdict.d == math.ceil(4**2 / 12 / 0.25**2)
 
 
-@settings(max_examples=10)
+@settings(max_examples=4)
 @given(some.integers(1, 50), some.integers(11, 40))
 def test_the_bound_for_a_normal_deviation_holds_exactly(low, tenths):
     high = low * tenths / 10

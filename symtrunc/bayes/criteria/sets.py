@@ -63,7 +63,8 @@ def bounds(relation: Relational, symbol: Symbol, facts: Facts, local: bool = Fal
     `local` adds those that hold only on one of several stretches.
     """
     sides = [excess(relation), *[-excess(relation)] * isinstance(relation, sp.Eq)]
-    lowers, uppers = [], []
+    lowers: list[Expr] = []
+    uppers: list[Expr] = []
     for half in (at_least_zero(-side) for side in sides):
         if (slope := excess(half).diff(symbol)).is_number and slope != 0:
             (uppers if slope > 0 else lowers).append(sp.expand_mul(symbol - excess(half) / slope))
