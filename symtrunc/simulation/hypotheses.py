@@ -7,11 +7,12 @@ from itertools import combinations, islice, product
 import numpy as np
 import sympy as sp
 from numpy.random import Generator
-from sympy import Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.errors import UnavailableError
 from symtrunc.model.conditions import pieces
+from symtrunc.model.cuts import is_whole
+from symtrunc.model.family import Family
 from symtrunc.model.points import points
 from symtrunc.sequential.rule import Rule
 from symtrunc.simulation.law import Point, law_of
@@ -36,8 +37,10 @@ class Hypothesis:
                 islice(points(sp.And(*own, *prior, *domain), parameters, integers, _ATTEMPTS), _STARTS)
             )
             if found:
-                constraints = [_constraint(each, integers, True, each in own) for each in (*own, *prior)]
-                constraints += [_constraint(each, integers, False, False) for each in domain]
+                constraints = [
+                    _constraint(each, problem.family, True, each in own) for each in (*own, *prior)
+                ]
+                constraints += [_constraint(each, problem.family, False, False) for each in domain]
                 piece = Piece(parameters, whole, constraints, scales)
                 places = (piece.place([point[p] for p in parameters]) for point in found)
                 self.starts += [place.tidied() for place in places if place]
@@ -87,15 +90,21 @@ def hypotheses_of(rule: Rule) -> tuple[Hypothesis, Hypothesis]:
     return Hypothesis(rule, "H0"), Hypothesis(rule, "H1")
 
 
-def _constraint(relation: Boolean, integers: frozenset[Symbol], closes: bool, own: bool) -> Coordinate:
-    if isinstance(relation, sp.Eq):
-        return Coordinate(slack_of(relation), "equal", own)
+def _constraint(relation: Boolean, family: Family, closes: bool, own: bool) -> Coordinate:
+    """The law jumps at each step of a whole parameter, or of a bound on whole data: there < is not ≤."""
     slack, strict = slack_of(relation), is_strict(relation)
-    if strict and slack.free_symbols <= integers and slack.is_polynomial():
+    if isinstance(relation, sp.Eq):
+        return Coordinate(slack, "equal", own)
+    bounds = [theta for theta, T in family.T.items() if is_whole(T, family.integers)]
+    jumping = family.integers | sp.Tuple(*bounds).free_symbols
+    if strict and slack.free_symbols <= jumping and slack.is_polynomial():
         terms = slack.expand().as_coefficients_dict().values()
-        if all(term.is_Rational for term in terms):  # the nearest whole point is a step away
-            return Coordinate(slack - sp.Rational(1, sp.ilcm(1, *(term.q for term in terms))), "closed", own)
-    return Coordinate(slack, "open" if strict and (not closes or slack.has(*integers)) else "closed", own)
+        if all(term.is_Rational for term in terms):
+            step = sp.Rational(1, sp.ilcm(1, *(term.q for term in terms)))
+            return Coordinate(
+                slack - (step if slack.free_symbols <= family.integers else step / 1000), "closed", own
+            )
+    return Coordinate(slack, "open" if strict and (not closes or slack.has(*jumping)) else "closed", own)
 
 
 def _scales(rule: Rule) -> Column:

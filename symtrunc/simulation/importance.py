@@ -102,7 +102,7 @@ def _merits(mixture: Mixture, paths: Paths, generator: Generator) -> dict[Compon
         )
         cover, octaves = -np.log(own), np.log2(rare.n).astype(int)
         # Each octave of n gets more than its due, since one that is lost from view is not found again.
-        boost = np.minimum(own.sum() / np.bincount(octaves, own)[octaves], _MOST_BOOST) ** 0.75
+        boost = np.maximum(np.bincount(octaves, own)[octaves] / own.sum(), 1 / _MOST_BOOST) ** -0.75
         enough, own = _COVERED * own.sum() / len(weights), own * boost
         for _ in range(_NEW_LAWS):
             excess = np.exp(-cover) * boost / enough

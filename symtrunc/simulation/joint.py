@@ -20,7 +20,7 @@ from symtrunc.errors import UnavailableError
 from symtrunc.model.conditions import conjuncts
 from symtrunc.simulation.boxes import Density, box_sampler
 from symtrunc.simulation.formulas import evaluate
-from symtrunc.simulation.inverse import derive_inverse, normal_moments
+from symtrunc.simulation.inverse import Inverse, derive_inverse, normal_moments
 from symtrunc.simulation.source import Sampler
 from symtrunc.symbolic.facts import Facts
 
@@ -136,7 +136,7 @@ class Part:
         return spans, sp.And(*left)
 
     @cached_property
-    def _inverse(self) -> Any:
+    def _inverse(self) -> Inverse | None:
         return derive_inverse(self.log, self.coordinates[0])
 
     @cached_property

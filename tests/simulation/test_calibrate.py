@@ -66,6 +66,13 @@ def test_the_worst_of_two_separate_edges_is_found():
     assert [each.parameters["lam"] for each in worst] == pytest.approx([2, 3], rel=0.03)
 
 
+def test_a_strict_bound_on_whole_data_is_not_closed():
+    family = st.Family("x", parameters="t", density="1", support="1 <= x <= t", integers="x")
+    rule = st.derive(st.Problem(family, H0="t < 4", H1="t >= 6")).lambdify()
+    worst = rule.calibrate(0.05, 0.05, seed=1, tolerance=0.2).worst
+    assert (worst[0].error, int(worst[0].parameters["t"]), int(worst[1].parameters["t"])) == (0, 3, 6)
+
+
 @pytest.mark.parametrize(
     ("name", "said"),
     [

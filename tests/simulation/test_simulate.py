@@ -88,6 +88,13 @@ def test_runs_in_lockstep_stop_where_run_does(name, draw, shuffles, monkeypatch)
         assert n.tolist() == [result.n] * 2
 
 
+def test_a_rule_that_only_python_can_run_gives_the_same_answers(monkeypatch):
+    monkeypatch.setattr(lockstep, "is_opaque", lambda function: True)
+    simulation = rule_of("uniform-endpoint").simulate({"theta": 1.1}, 0.01, runs=20_000, seed=1)
+    assert_near(simulation, {"H0": exact.uniform_accepts_h0(1.1, 0.01)})
+    lockstep.work_of.cache_clear()
+
+
 def in_turn(data):
     stream = itertools.cycle(data)
     return lambda size: [np.append(np.fromiter(stream, float, size - LANES), np.full(LANES, np.nan))]
