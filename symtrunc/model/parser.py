@@ -14,6 +14,7 @@ from typing import Any
 
 import sympy as sp
 from sympy import Basic, Expr, Symbol
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.errors import DeclarationError, LimitError
@@ -184,12 +185,12 @@ class _Reader:
             case ast.BinOp():
                 return self._chain(node, sp.Mul, ast.Mult, ast.Div, depth)
             case ast.IfExp(test, body, otherwise):
-                first = (self.expression(body, depth + 1), self.condition(test, depth + 1))
+                first = (self.expression(body, depth + 1), self._test(test, depth + 1))
                 rest = self.expression(otherwise, depth + 1)
                 later = rest.args if isinstance(rest, sp.Piecewise) else [(rest, True)]
                 return self._apply(node, sp.Piecewise, first, *later)
             case ast.Compare() | ast.BoolOp() if depth:  # an indicator, as in (x <= theta)/theta
-                return self._apply(node, sp.Piecewise, (1, self.condition(node, depth + 1)), (0, True))
+                return self._apply(node, sp.Piecewise, (1, self._test(node, depth + 1)), (0, True))
             case ast.Call(ast.Name() as name) if self._word(name) == "Piecewise":
                 raise self._error_at(node, _CASES)
             case ast.Call(ast.Name(), arguments, []):
@@ -197,6 +198,15 @@ class _Reader:
             case ast.Call(keywords=[]):
                 raise self._error_at(node, "an operator such as * is missing before a bracket")
         raise self._error_at(node, "a single number or formula is needed here")
+
+    def _test(self, node: ast.expr, depth: int) -> Boolean:
+        """Read the condition of a case. SymPy's Piecewise may never finish with those refused here."""
+        test = self.condition(node, depth)
+        if test.has(sp.Piecewise):
+            raise self._error_at(node, "the condition of a case cannot hold cases of its own")
+        if any(not relation.free_symbols for relation in test.atoms(Relational)):
+            raise self._error_at(node, "these numbers are too close to compare")
+        return test
 
     def _chain(self, node: ast.expr, head: Any, direct: type, inverse: type, depth: int) -> Expr:
         """Read a + b - c + ..., or the like in * and /, which `ast` nests as deep as it is long."""

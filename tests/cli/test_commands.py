@@ -49,7 +49,7 @@ def test_families_and_new(tmp_path):
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        (["exprot"], "Did you mean 'export'"),
+        (["famlies"], "Did you mean 'families'"),
         (["new", "paretto"], "Did you mean pareto"),
         (["export", "absent.toml", "--to", "c"], "does not exist"),
         (["export", CASES / "refuse-cauchy-location.toml", "--to", "c"], "Not an exponential truncation"),

@@ -69,6 +69,8 @@ def test_conditions(text, expected):
         ("x <", 4, "invalid syntax"),
         ("x < (1 if y < 0)", 6, "write cases as"),
         ("Eq(x, 1, **y)", 1, "condition is needed"),
+        ("x < 2*(1 != erf(99))", 8, "too close to compare"),
+        ("x < 2*((x < y) != erf(99))", 8, "cases of its own"),
         ("x < y**½", 8, "no meaning"),
         ("lambda + * 2 < 1", 10, "invalid syntax"),
         ("x < lamda", 5, "Did you mean lambda"),
