@@ -46,10 +46,20 @@ def turns(expression: Expr, variables: Sequence[Symbol], facts: Facts) -> set[Ex
             raise UnavailableError(f"The likelihood is periodic in {angle}. Confine it to one period.")
         cuts = (angle - k * sp.pi / 2 for k in range(-_QUARTERS, _QUARTERS))
         found |= {cut for cut in cuts if not facts.weak_sign(cut)}
-    for variable in variables:
-        if (slope := expression.diff(variable)).is_rational_function(variable):
-            found |= {f for f in _factors(sp.numer(sp.together(slope)), variable) if f.has(variable)}
-    return found
+    return found.union(*(_level_curves(expression, variable) for variable in variables))
+
+
+def modes(weight: Expr, variables: Sequence[Symbol]) -> set[Expr]:
+    """Lines on which a part of a prior peaks, as 1/(1 + (μ − 3)²) does on μ = 3."""
+    parts = {power.base for power in weight.atoms(sp.Pow)} | {call.exp for call in weight.atoms(sp.exp)}
+    curves = {*_level_curves(part, variable) for part in parts for variable in variables}
+    return {curve for curve in curves if all(curve.diff(variable).is_number for variable in variables)}
+
+
+def _level_curves(expression: Expr, variable: Symbol) -> set[Expr]:
+    if not (slope := expression.diff(variable)).is_rational_function(variable):
+        return set()
+    return {factor for factor in _factors(sp.numer(sp.together(slope)), variable) if factor.has(variable)}
 
 
 def valleys(exponent: Expr, weight: Expr, variable: Symbol) -> set[Expr]:

@@ -12,7 +12,7 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.bayes.centring import centres, shifted
-from symtrunc.bayes.cuts import turns
+from symtrunc.bayes.cuts import modes, turns
 from symtrunc.bayes.iterated import Iterated
 from symtrunc.bayes.numeric import vectorised, with_opaque_totals
 from symtrunc.bayes.prior import Part
@@ -127,11 +127,14 @@ class Integrals:
         facts = Facts(part.restrict(setting.support))
         keys = map(part.restrict, (*setting.theta, *setting.eta))
         folds = {curve.xreplace(moves) for key in keys for curve in turns(key, part.free, facts)}
-        if not self._arguments:  # a cut at the centre resolves a peak that is far from every other cut
-            folds |= set(moves)
+        weight = part.density * part.restrict(loss)
+        peaks = {line.xreplace(moves) for line in modes(weight, part.free)}
+        # A peak at a cut is never missed: the prior's, and the likelihood's if it has a rival or is narrow.
+        if peaks or not self._arguments:
+            folds |= {*peaks, *moves}
         integrand = sp.Tuple(
             self._n * (height - self._common),
-            (part.density * part.restrict(loss)).xreplace(moves),
+            weight.xreplace(moves),
             sp.And(part.restrict(setting.support & hypothesis), *admitted).xreplace(moves),
         )
         (exponent, weight, region), steps = _in_steps(integrand, part.free)

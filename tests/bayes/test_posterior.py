@@ -1,6 +1,7 @@
 """Posterior risks against conjugate formulas, and against the reference log_lr as n grows."""
 
 import math
+from itertools import pairwise
 
 import mpmath
 import numpy as np
@@ -120,6 +121,18 @@ def test_three_parameters():
     law = stats.t(5998, data.mean(0) @ [1, -1], math.sqrt(2 * data.var(0).sum() / 5998))
     got = st.posterior_risk(st.Problem(family, "a - b <= 0", "a - b >= 0.1"), data, "1/sigma")
     assert got == close((law.cdf(0), law.sf(0.1)))
+
+
+def test_a_prior_that_is_at_odds_with_the_data_gives_two_peaks():
+    def mass(lower, upper):  # σ integrates to a Student law for μ
+        def density(mu):
+            return (1 + 100 * (mu - 30) ** 2) ** -12 * (1 + mu**2) ** -20
+
+        edges = [lower, *(edge for edge in (-1, 0, 1, 29, 30) if lower < edge < upper), upper]
+        return sum(integrate.quad(density, *ends, epsabs=0, epsrel=1e-12)[0] for ends in pairwise(edges))
+
+    got = st.posterior_risk(problem_of("normal-t"), [-1, 1] * 20, "(1 + 100*(mu - 30)**2)**(-12)/sigma")
+    assert got == close((mass(-40, 0) / mass(-40, 40), mass(1, 40) / mass(-40, 40)))
 
 
 def test_a_curved_edge():
