@@ -211,7 +211,7 @@ class Multiprecision(Arithmetic):
             "log": mp.ln,
             "sinh": lambda x: mp.sinh(x) if mp.mag(x) < 30 else x * mp.inf,
             "cosh": lambda x: mp.cosh(x) if mp.mag(x) < 30 else mp.inf,
-            "Pow": lambda x, y: mp.inf if not x and self.real(y) < 0 else x**y,
+            "Pow": self._power,
             "Min": lambda x, y: min(self.real(x), self.real(y)),
             "Max": lambda x, y: max(self.real(x), self.real(y)),
             "ceiling": mp.ceil,
@@ -233,6 +233,12 @@ class Multiprecision(Arithmetic):
             return function(*at)
         except ArithmeticError, ValueError, NoConvergence:
             return self.context.nan
+
+    def _power(self, x: Number, y: Number) -> Number:
+        if not x and self.real(y) < 0:
+            return self.context.inf
+        # mpmath takes a vast exponent for a whole number, and would square that many times.
+        return self._exp(y * self.context.ln(x)) if self.context.mag(y) > 64 and x != 1 else x**y
 
     def _exp(self, x: Number) -> Number:
         if self.context.mag(x) > 330:  # mpmath would spend as many digits as the exponent has

@@ -1,8 +1,9 @@
 """What a shape claims, for one set of constants."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
+from itertools import count
 from typing import Any, Literal, Protocol
 
 import sympy as sp
@@ -12,7 +13,7 @@ from symtrunc.model.inputs import Inputs
 from symtrunc.model.problem import Problem
 from symtrunc.verification.arithmetic import Arithmetic, Number, Point, Unverifiable
 from symtrunc.verification.ascent import Objective
-from symtrunc.verification.declaration import Declaration
+from symtrunc.verification.declaration import GUARD_DIGITS, Declaration
 from symtrunc.verification.formula import Formula
 from symtrunc.verification.reference import Likelihood
 from symtrunc.verification.undone import Undone, is_root, is_searched_in_float64, is_total
@@ -21,8 +22,10 @@ SUPS = ("sup", "sup_H0", "sup_H1")
 LOG_LRS = ("log_lr[0]", "log_lr[1]")
 # The dearest thing in the formulas: nothing, a root, an integral or a sum, or a search in float64.
 Work = Literal["explicit", "roots", "totals", "search"]
-# Where b is an integral, every step of a search is a quadrature.
+# Where a formula holds an integral, every step towards a root is a quadrature.
 _DIGITS_BY_QUADRATURE = 20
+# How often one sample's search may ask the rule for b in mpmath, where the formula for b cancels.
+_MOST_RESCUES = 100
 
 
 class Rule(Protocol):
@@ -94,20 +97,21 @@ class Claims:
             name: Formula(renamed(formula), of_samples, declaration)
             for name, formula in zip((*SUPS, *LOG_LRS), published, strict=True)
         }
-        self.work = _work(sp.Tuple(shape.b, *published[:3]))
-        self.digits = dps if self.b.is_explicit else min(dps, _DIGITS_BY_QUADRATURE)
+        nodes = set(sp.preorder_traversal(sp.Tuple(shape.b, *published[:3])))
+        self.work = _work(nodes)
+        self.digits = min(dps, _DIGITS_BY_QUADRATURE) if any(map(is_total, nodes)) else dps
 
     def published(self, n: int, s: Point, m: Point, digits: int | None) -> dict[str, Number]:
         """The formulas for the sups and log_lr, with their roots at some digits or in float64."""
         at = [self.declaration.precise.number(n), *s, *m]
         return {name: formula(at, digits) for name, formula in self.formulas.items()}
 
-    def computed(self, function: Callable[..., Any], count: int, *arguments: Any) -> list[Number]:
+    def computed(self, function: Callable[..., Any], size: int, *arguments: Any) -> list[Number]:
         """The results of a rule's function as precise numbers; NaN where it refuses."""
         try:
             return [self.declaration.precise.number(value) for value in function(*arguments)]
         except SymtruncError:
-            return [math.nan] * count
+            return [math.nan] * size
 
     def maximisers(self, n: int, s: Point, m: Point) -> list[list[Number]]:
         """Where the three sups are said to be. They only steer samples and start climbs."""
@@ -120,17 +124,17 @@ class Claims:
 
     def likelihood(self, s: Point) -> Likelihood:
         """η·s - b with the shape's own b, which stands in for quadrature once it has been checked."""
-        declaration = self.declaration
+        declaration, precise_b = self.declaration, partial(self._precise_b, rescues=count())
 
         def likelihood(arithmetic: Arithmetic) -> Objective:
-            normaliser = self._quick_b if arithmetic is declaration.quick else self._precise_b
+            normaliser = self._quick_b if arithmetic is declaration.quick else precise_b
             etas = [declaration.function(eta, arithmetic) for eta in declaration.problem.family.Y]
             means = [arithmetic.number(mean) for mean in s]
 
             def objective(point: Point) -> tuple[Number, Number]:
                 try:
                     b, epsilon = normaliser(point)
-                except SymtruncError, Unverifiable:
+                except SymtruncError:
                     return -math.inf, 0
                 terms = [-b, *(eta(point) * mean for eta, mean in zip(etas, means, strict=True))]
                 size = 1 + sum(map(abs, terms))
@@ -144,19 +148,23 @@ class Claims:
         """b and its relative error."""
         return self.rule.b(*map(float, point)), self.declaration.quick.epsilon
 
-    def _precise_b(self, point: Point) -> tuple[Number, Number]:
+    def _precise_b(self, point: Point, rescues: Iterator[int]) -> tuple[Number, Number]:
         precise = self.declaration.precise
         if not self.declaration.holds(self.domain, point):
             return math.nan, 0
         if not self.b.is_explicit:
-            return self.b(point, self.digits + 2), 10.0 ** -(self.digits + 3)
-        value = self.b.carefully(point)
-        return precise.number(
-            self.rule_at(precise.digits).b(*point) if value is None else value
-        ), precise.epsilon
+            try:
+                return self.b(point, self.digits + 2), 10.0 ** -(self.digits + 3)
+            except Unverifiable:
+                return math.nan, 0
+        if (value := self.b.carefully(point)) is not None:
+            return value, precise.epsilon
+        if next(rescues) > _MOST_RESCUES and self.work == "totals":
+            raise Unverifiable("the search went where the formula for b loses all its digits")
+        digits = self.digits + GUARD_DIGITS
+        return precise.number(self.rule_at(digits).b(*point)), precise.number(10) ** -digits
 
 
-def _work(expression: Any) -> Work:
-    nodes = set(sp.preorder_traversal(expression))
+def _work(nodes: set[Any]) -> Work:
     tests: dict[Work, Any] = {"search": is_searched_in_float64, "totals": is_total, "roots": is_root}
     return next((work for work, test in tests.items() if any(map(test, nodes))), "explicit")

@@ -134,6 +134,8 @@ class NormaliserCheck:
 
         def tolerance(name: str) -> float:
             least = 10.0 ** (3 - declaration.dps) if name == "b" else FLOAT64_TOLERANCE
+            if name != "b" and least < distance(claimed[name], mass.log + excess) < math.inf:
+                least = max(least, self._sensitivity(point))
             return max(least, 100 * mass.error / float(1 + abs(mass.log + excess)))
 
         disputed = [
@@ -150,6 +152,13 @@ class NormaliserCheck:
             ledger.compare(row, value, mass.log + excess, tolerance(name), self._where(point))
         if precisely:
             self.precise_errors.append(max(distance(claimed["b"], mass.log + excess), mass.error))
+
+    def _sensitivity(self, point: Point) -> float:
+        """How far a few roundings of the parameters move b, which is all that float64 can be held to."""
+        b, at = self._claims.b, self._precise(point)
+        nudged = ([*at[:i], x * (1 + 2.0**-50), *at[i + 1 :]] for i, x in enumerate(at))
+        changes = (distance(b(each, None), b(at, None)) for each in nudged)
+        return sum(change for change in changes if change < _USELESS)
 
     def _published_b(self, point: Point, precisely: bool) -> Number:
         b, at = self._claims.b, self._precise(point)

@@ -132,6 +132,8 @@ class Region:
                 point[i] -= step
             if point == previous:
                 return point
+            if not all(abs(value) < 1e300 for value in point):
+                return None
         return None
 
     def _snapped(self, value: Number) -> Number:

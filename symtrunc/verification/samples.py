@@ -100,8 +100,15 @@ class Sampler:
             lambda x: x + large / 10,
         )
         for sample, move in zip(samples, cycle(moves)):
-            if moved := self._sample(move(sample.data), sample.origin):
+            moved = self._sample(move(sample.data), sample.origin)
+            if moved and not self._is_tied_by_rounding(moved.data):
                 yield moved
+
+    def _is_tied_by_rounding(self, data: Number) -> bool:
+        """Whether some Y takes one float at data that differ, as cos x does near 0. That counts as a tie."""
+        declaration = self._declaration
+        columns = (set(declaration.column(y, data)) for y in declaration.problem.family.Y.values())
+        return any(len(column) > 1 == len(set(map(float, column))) for column in columns)
 
     def _drawn(self, count: int) -> Iterator[Sample]:
         declaration, random = self._declaration, self._random

@@ -45,18 +45,17 @@ class SupsCheck:
         claimed = self._published(sample, precisely)
         if not precisely:
             summits = [search.sup(index, None, _enough(claimed, name)) for index, name in enumerate(SUPS)]
-            if self._agree(sample, claimed, evaluated, summits):
-                return self._record(sample, claimed, evaluated, summits, self._rough)
+            if self._agree(sample, meant := _unrounded(claimed, summits), evaluated, summits):
+                return self._record(sample, meant, evaluated, summits, self._rough)
             if any(map(self._ledger.has_failed, ON_SAMPLES)):
                 return []
         allowed = self._exact if precisely else self._rough
         summits = self._summits(search, sample, claimed, allowed)
-        if not precisely and not self._agree(sample, claimed, (), summits):
+        if not precisely and not self._agree(sample, _unrounded(claimed, summits), (), summits):
             claimed = self._published(sample, True)
             summits = self._summits(search, sample, claimed, allowed)
+        claimed = _unrounded(claimed, summits)
         for name, summit in zip(SUPS, summits, strict=True):
-            if summit.value == math.inf and _may_be_unbounded(claimed, name):
-                claimed[name] = math.inf
             if not summit.is_settled and self._falls_short(summit, claimed[name], allowed):
                 raise Unverifiable("the search stopped short of the claim while it was still rising")
         return self._record(sample, claimed, evaluated, summits, allowed)
@@ -191,6 +190,12 @@ class SupsCheck:
 
 def _enough(claimed: dict[str, Number], name: str) -> float:
     return _ENDLESS_RISE if _may_be_unbounded(claimed, name) else math.inf
+
+
+def _unrounded(claimed: dict[str, Number], summits: Sequence[Summit]) -> dict[str, Number]:
+    """The claims, with inf for a sup that is finite only because the statistics were rounded."""
+    endless = (name for name, summit in zip(SUPS, summits, strict=True) if summit.value == math.inf)
+    return claimed | {name: math.inf for name in endless if _may_be_unbounded(claimed, name)}
 
 
 def _may_be_unbounded(claimed: dict[str, Number], name: str) -> bool:

@@ -15,7 +15,7 @@ from symtrunc.verification.arithmetic import Arithmetic, Function, Number, Point
 from symtrunc.verification.declaration import Declaration
 from symtrunc.verification.distribution import Distribution
 
-_SOLVER_GUARD_DIGITS = 15
+_SOLVER_GUARD_DIGITS = 10
 
 
 def is_root(node: Any) -> bool:

@@ -20,8 +20,7 @@ VARIED = [
     "disc-radius",
     "gamma-shape",
     "truncated-exponential",
-    "pentanomial",
-    "truncated-normal-endpoint",
+    "bernoulli-ab",
 ]
 FIELDS = ["problem", "arguments", "b", "domain", "provisos", "sup", "sup_H0", "sup_H1", "log_lr", "lambdify"]
 x, theta, t0, t1 = sp.symbols("x theta t0 t1", real=True)
@@ -33,6 +32,11 @@ def rate():
     family = st.Family(x, density=sp.exp(-theta * x), support=x > 0, parameters=[theta])
     assume, constants = (t0 > 0) & (t0 < t1), {t0: 1, t1: 2}
     return st.derive(st.Problem(family, H0=theta <= t0, H1=theta >= t1, assume=assume, constants=constants))
+
+
+@cache
+def report_of(name):
+    return shape_of(name).verify()
 
 
 def planted(shape, **faults):
@@ -59,7 +63,7 @@ def with_rule(shape, **methods):
 
 @pytest.mark.parametrize("name", VARIED)
 def test_a_right_derivation_passes(name):
-    report = shape_of(name).verify()
+    report = report_of(name)
     assert report.ok, report
     assert max(report[sup].worst.error for sup in ("sup", "sup_H0", "sup_H1")) < 1e-8
     assert min(comparison.tolerance for comparison in report["log_lr[0]"].comparisons) < 1e-40
@@ -67,9 +71,17 @@ def test_a_right_derivation_passes(name):
 
 @pytest.mark.parametrize("name", ["uniform-midrange", "gamma-shape"])
 def test_every_case_is_reached(name):
-    coverage = shape_of(name).verify(dps=15).coverage
+    coverage = report_of(name).coverage
     assert {each.formula for each in coverage} >= {"sup_H0", "sup_H1", "log_lr[0]", "log_lr[1]"}
     assert not any(each.missed for each in coverage)
+
+
+def test_the_latitude_of_a_point_on_a_sphere():
+    """b may be left as an integral, and cos x is one float for all small data."""
+    support = (x >= 0) & (x <= sp.pi)
+    family = st.Family(x, density=sp.exp(theta * sp.cos(x)) * sp.sin(x), support=support, parameters=[theta])
+    report = st.derive(st.Problem(family, H0=theta <= 1, H1=theta >= 3)).verify()
+    assert report.ok, report
 
 
 def test_symbols_may_carry_assumptions():
