@@ -118,10 +118,11 @@ def _with_logs_gathered(total: Expr) -> Expr:
     weights = sp.expand(sp.expand_log(sp.Add(*logs), force=True, factor=True)).as_coefficients_dict()
     if not all(isinstance(term, sp.log) for term in weights):
         return total
+    gathered = sp.S.Zero
     for group in sp.sift(weights, lambda log: abs(weights[log])).values():
         weight = max(weights[log] for log in group)
-        total += weight * sp.log(sp.Mul(*(log.args[0] ** (weights[log] / weight) for log in group)))
-    return total - sp.Add(*logs)
+        gathered += weight * sp.log(sp.Mul(*(log.args[0] ** (weights[log] / weight) for log in group)))
+    return total - sp.Add(*logs) + min(gathered, sp.Add(*logs), key=lambda form: form.count(sp.log))
 
 
 def _plain_log(log: Expr) -> Expr:

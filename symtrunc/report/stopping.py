@@ -13,7 +13,7 @@ from symtrunc.report.article import Article
 from symtrunc.report.blocks import Block, Formula, Prose
 from symtrunc.report.declared import HYPOTHESES
 from symtrunc.report.rewrites import cases_of, substituted
-from symtrunc.report.spelling import Name, subscripted
+from symtrunc.report.spelling import Name, letter, subscripted
 from symtrunc.report.widths import PAGE, width
 from symtrunc.symbolic.facts import negated
 lazy from symtrunc.bayes.verdict import Testability
@@ -44,7 +44,9 @@ class _Edges:
                 self.roots.append(self._root(crossing, i))
 
     def _root(self, crossing: Crossing, i: int) -> Prose:
-        root = self.article.notation.new(subscripted(Name.of("z", "z"), Name.of(str(i), str(i))))
+        root = self.article.notation.new(
+            *(subscripted(letter(each), Name.of(str(i), str(i))) for each in "zyuw")
+        )
         lower, upper, level = map(
             self.shown, (crossing.lower, crossing.upper, sp.log(1 / self.boundary.costs[i]))
         )
