@@ -30,10 +30,10 @@ class Stream:
     def assess(self, state: State, thorough: bool = False) -> tuple[Status, tuple[Any, Any]]:
         """Return log_lr, and a status that says whether anything is wrong.
 
-        A solver may take a sample that is nearly degenerate for one that is. `thorough` then asks mpmath.
+        A search may take a sample that is nearly degenerate for one that is. `thorough` then asks mpmath.
         """
         _, status, _, *pair = self.stepper.judge(state, _NEVER_STOP)
-        doubtful = self.kernel.derivation.method != "closed-form" and any(map(math.isnan, pair))
+        doubtful = not self.kernel.derivation.proved_global and any(map(math.isnan, pair))
         if thorough and doubtful and status < Status.IMPOSSIBLE and self.stepper.retries:
             _, again, _, *better = self.stepper.judge_widely(state, _NEVER_STOP)
             status, pair = (status, pair) if again == Status.FAILED else (again, better)
