@@ -4,7 +4,15 @@ import sympy as sp
 from sympy import Expr
 
 from symtrunc.derivation.integrals import LogIntegral, LogTotal
-from symtrunc.symbolic.factoring import factored, factorise, gathered, generators, is_opaque, size
+from symtrunc.symbolic.factoring import (
+    factored,
+    factorise,
+    gathered,
+    generators,
+    is_opaque,
+    log_of_product,
+    size,
+)
 from symtrunc.symbolic.facts import Facts
 
 _SEPARATE = (sp.log, sp.loggamma)
@@ -32,8 +40,7 @@ def _log(argument: Expr, facts: Facts) -> Expr:
     for factor, power in positive:
         base, exponent = factor.as_base_exp()
         if factor.is_Rational:
-            primes = sp.factorrat(factor, limit=1000)
-            terms += [power * count * sp.log(prime) for prime, count in primes.items()]
+            terms.append(power * log_of_product(factor))
         elif base == sp.E:
             terms.append(power * exponent)
         elif isinstance(w := factor.as_coeff_Mul()[1], sp.LambertW):

@@ -70,15 +70,16 @@ class Ordering:
         a, b = first.candidate, second.candidate
         if first.outright:
             return True
-        if not (a.best_on_face and a.active <= b.active):
+        if not (a.best_on_face and a.active <= b.active and first.piece.objective == second.piece.objective):
             return False
         edges = {each.source for each in first.piece.of_kind("edge")}
         own = {each.source for each in second.piece.constraints}
         return all(source in own or second.piece.facts.nonnegative(source) for source in a.within | edges)
 
     def _exclusive(self, first: Contender, second: Contender) -> bool:
+        piece = first.piece
         # Within one piece the sup is continuous in m and the constants too.
-        everywhere = first.piece is second.piece and not first.piece.whole.intersection(first.piece.unknowns)
+        everywhere = piece.origin is second.piece.origin and not piece.whole.intersection(piece.unknowns)
         relations = first.candidate.relations + second.candidate.relations
         restated = tuple(map(at_least_zero, first.candidate.restated + second.candidate.restated))
         if any(self.facts.refutes(*map(self.opened, each)) for each in (relations, restated)):

@@ -24,8 +24,10 @@ def _vanishing(value: Expr, always: Facts, generic: Facts) -> Iterator[Expr]:
         elif isinstance(term, LogIntegral) and term.upper.is_finite and term.lower.is_finite:
             yield term.upper - term.lower
         elif isinstance(term, Peak):
-            for inner in term.optimisation.objective.atoms(LogIntegral):
-                if not inner.upper.is_infinite and not inner.lower.is_infinite:
+            for inner in terms_of(term.optimisation.objective):
+                if isinstance(inner, LogIntegral) and not (
+                    inner.upper.is_infinite or inner.lower.is_infinite
+                ):
                     width = inner.upper - inner.lower
                     yield from [] if width.has(*term.optimisation.unknowns) else [width]
         elif term == 1 and generic.sign(weight) == 1:

@@ -142,7 +142,7 @@ def share_scale(task: Task, solve: Solver) -> list[Candidate]:
 
 
 def _without(ratio: Symbol, meaning: Expr, found: Candidate) -> tuple[Step, ...]:
-    return tuple(
-        Step(step.text, tuple(each.xreplace({ratio: meaning}) for each in step.expressions))
-        for step in found.steps
+    steps = (
+        Step(step.text, tuple(z.xreplace({ratio: meaning}) for z in step.expressions)) for step in found.steps
     )
+    return Step("the ratio {0} serves as an unknown", (meaning,)), *steps

@@ -17,6 +17,7 @@ from symtrunc.errors import HypothesisError
 from symtrunc.model.conditions import pieces
 from symtrunc.model.limits import MAX_PIECES, require_at_most
 from symtrunc.model.problem import Problem
+from symtrunc.symbolic.factoring import is_zero
 from symtrunc.symbolic.facts import Facts, UndecidedSign, is_strict, slack_of
 
 
@@ -44,15 +45,19 @@ class System:
 
 @dataclass(frozen=True)
 class Piece:
-    """One conjunction from each of the parameter space, the prior's support and a hypothesis."""
+    """One conjunction from each of the parameter space, the prior's support and a hypothesis.
+
+    `branch` is where one of the formulas for b holds.
+    """
 
     space: System
     prior: System = System()
     tested: System = System()
+    branch: System = System()
 
     @property
     def whole_system(self) -> System:
-        return self.space + self.prior + self.tested
+        return self.space + self.prior + self.tested + self.branch
 
 
 def without_equalities(
@@ -104,10 +109,27 @@ class Regions:
     def _signs(self, piece: Piece) -> Facts:
         return self.facts.given(*(each.relation for each in piece.space.inequalities))
 
+    def _logged(self, slack: Expr, facts: Facts) -> Expr:
+        """Compare the logs of two positive terms, where one unknown is raised to the power of another."""
+        powers = (each for each in slack.atoms(sp.Pow) if all(part.has(*self.unknowns) for part in each.args))
+        if not list(powers):
+            return slack
+        sides = {facts.sign(term): term for term in sp.Add.make_args(sp.expand_mul(slack))}
+        if sides.keys() != {1, -1} or not is_zero(sides[1] + sides[-1] - slack):
+            return slack
+        return tidy(sp.log(sides[1]) - sp.log(-sides[-1]), facts)
+
+    def split(self, piece: Piece, condition: Boolean) -> list[Piece]:
+        """Return the parts of a piece that meet a condition."""
+        systems = self._systems(condition, self._signs(piece))
+        return self._kept(replace(piece, branch=system) for system in systems)
+
     def _systems(self, condition: Boolean, facts: Facts) -> list[System]:
         found = []
         for relations in pieces(condition, facts.sign):
-            slacks = {each: facts.reduced(tidy(slack_of(each), facts)) for each in relations}
+            slacks = {
+                each: facts.reduced(self._logged(tidy(slack_of(each), facts), facts)) for each in relations
+            }
             inequalities = (
                 rounded(Inequality(slack, is_strict(each)), self.unknowns, self.whole)
                 for each, slack in slacks.items()
@@ -219,10 +241,15 @@ class Regions:
                         bounds[rounded(Inequality(rate / scale - m, True), [m], whole).slack] = tested
         inside = seen.given(*(each.relation for each in edges))
         needed = irredundant(map(Inequality, bounds), inside)
-        equalities = [(each, False) for each in piece.space.equalities + piece.prior.equalities]
+        equalities = [(each, False) for each in (piece.space + piece.prior + piece.branch).equalities]
         equalities += [(each, True) for each in piece.tested.equalities]
         return [
             *(each for each in edges if each.slack.has(*self.unknowns)),
             *(Constraint(each.slack, "bound", each.slack, bounds[each.slack]) for each in needed),
             *(Constraint(each, "equality", each, tested) for each, tested in equalities),
+            # The edge between two branches belongs to the one that includes it.
+            *(
+                Constraint(slack, "check" if strict else "bound", slack)
+                for slack, strict in piece.branch.inequalities
+            ),
         ]

@@ -1,9 +1,10 @@
 """What the three sups of a problem share: the statistics, ℓ, and what is known of both."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import sympy as sp
+from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import terms_of, tidy
@@ -16,7 +17,7 @@ from symtrunc.derivation.tasks import Constraint, Task
 from symtrunc.derivation.writing import finite_at_edges, stated
 from symtrunc.model.problem import Problem
 from symtrunc.symbolic.factoring import factorise
-from symtrunc.symbolic.facts import Facts, at_least_zero
+from symtrunc.symbolic.facts import Facts, at_least_zero, negated
 
 # A statistic made of these can sit at an edge of its range with a probability above 0, as counts do.
 _FLAT_IN_PLACES = (sp.Piecewise, sp.Max, sp.Min, sp.floor, sp.ceiling, sp.sign)
@@ -58,9 +59,8 @@ class Setting:
         self.statistics = Statistics(n, s, m, self.hull.spreads, self.stated(attainable))
         self.sliding = (*s, *(spread.symbol for spread in self.hull.spreads))
         means = (self.hull.means.get(mean, mean) for mean in s)
-        self.objective = sum(
-            (eta * mean for eta, mean in zip(family.Y, means, strict=True)), -normalised.working
-        )
+        self.tilt = sp.Add(*(eta * mean for eta, mean in zip(family.Y, means, strict=True)))
+        self.b = normalised.working
 
     def stated(self, condition: Boolean) -> Boolean:
         family = self.family
@@ -80,7 +80,7 @@ class Setting:
                 each if singular & dict(factorise(each.slack)[1]).keys() else replace(each, kind="bound")
                 for each in task.of_kind("edge")
             ]
-            + task.of_kind("bound", "equality")
+            + task.of_kind("bound", "check", "equality")
         )
 
     def _needs(self, constraints: Sequence[Constraint]) -> list[Inequality] | None:
@@ -102,14 +102,24 @@ class Setting:
         needs = [each._replace(slack=self.seen.reduced(each.slack)) for each in needs]
         return irredundant([each for each in needs if each.slack.has(*self.cuts.values())], self.seen)
 
-    def task(self, constraints: Sequence[Constraint]) -> Task:
+    def tasks(self, piece: Piece) -> Iterator[Task]:
+        """Yield a task for each formula that b has on the piece, as it has where a cut can pass a kink."""
+        earlier = sp.false
+        for b, condition in self.b.args if self.b.is_Piecewise else [(self.b, sp.true)]:
+            here = sp.And(condition, negated(earlier))
+            for part in [piece] if here == sp.true else self.regions.split(piece, here):
+                yield self._task(self.tilt - b, self.constraints(part), piece)
+            earlier = sp.Or(earlier, condition)
+
+    def _task(self, objective: Expr, constraints: Sequence[Constraint], origin: Piece) -> Task:
         task = Task(
-            self.objective,
+            objective,
             self.family.parameters,
             tuple(constraints),
             tuple(self.family.Y),
             tuple(self.family.T),
             self.regions.whole | self.whole_maxima,
             self.generic,
+            origin,
         )
-        return replace(task, objective=tidy(self.objective, task.domain))
+        return replace(task, objective=tidy(objective, task.domain))

@@ -36,7 +36,7 @@ class Sup:
         self.setting, self.overall = setting, overall
         plain = Ordering(setting.generic, setting.sliding)
         contenders, options = [], []
-        for task in _widest([setting.task(setting.constraints(piece)) for piece in pieces]):
+        for task in _widest([*setting.tasks(piece) for piece in pieces]):
             found = [] if task.facts.refutes() else list(filter(None, map(plain.cleaned, candidates(task))))
             needs = setting.feasibility(task)
             if needs is None:
@@ -94,7 +94,8 @@ def _widest(tasks: list[Task]) -> list[Task]:
                 )
             )
             for other in others
-            if other.of_kind("edge") == task.of_kind("edge") or task.of_kind("equality")
+            if other.objective == task.objective
+            and (other.of_kind("edge") == task.of_kind("edge") or task.of_kind("equality"))
         )
         if any(task.facts.implies(closure) for closure in closures):
             tasks = others

@@ -237,3 +237,10 @@ def product(number: Expr, factors: Factors) -> Expr:
 @lru_cache(maxsize=20_000)
 def factored(expr: Expr) -> Expr:
     return product(*factorise(expr))
+
+
+def log_of_product(expr: Expr) -> Expr:
+    """Return the log of a product of positive things as a sum, with a number split into its primes."""
+    number, rest = expr.as_coeff_Mul(rational=True)
+    powers = {**sp.factorrat(number, limit=1000), **rest.as_powers_dict()}
+    return sp.Add(*(power * sp.log(base) for base, power in powers.items()))

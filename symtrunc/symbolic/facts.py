@@ -9,14 +9,14 @@ from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.symbolic.certificate import Row, contradictory, products, row
-from symtrunc.symbolic.factoring import coefficients, factorise, gathered, generators, is_square_root, size
-from symtrunc.symbolic.lemmas import INCREASING, Lemmas, own_bounds, sort_key
+from symtrunc.symbolic.factoring import coefficients, factorise, gathered, generators, size
+from symtrunc.symbolic.inversions import INVERSIONS
+from symtrunc.symbolic.lemmas import Lemmas, own_bounds, sort_key
 
 MOST_SPLITS = 64
 MOST_QUADRATIC_TERMS = 4
 # Rows handed to certificates, after which a prover keeps to linear reasoning: some seconds' worth.
 MOST_WORK = 1_500_000
-LARGEST_SQUARED = 60
 LARGEST_REDUCED = 300
 
 
@@ -171,49 +171,7 @@ class Facts:
         """Undo a root, a log or an exp where the sign allows."""
         if factor.is_Pow and not factor.exp.is_Integer and self.sign(factor.exp) == 1:
             return factor.base if factor.exp.is_Rational or self.nonnegative(factor.base) else None
-        functions = [each for each in generators(factor) if not each.is_Atom and each.free_symbols]
-        for root in sorted(filter(is_square_root, functions), key=sort_key, reverse=True):
-            parts = coefficients(factor, root)
-            if len(parts) == 2 and size(factor) <= LARGEST_SQUARED and not parts[0].has(root):
-                plain, weight = parts
-                excess = weight**2 * root.base - plain**2
-                sign = self.sign(weight)
-                if sign and self.nonnegative(-sign * plain):
-                    return sign * excess
-                if sign and self.sign(excess) == 1:
-                    return weight
-                if self.sign(excess) == -1:
-                    return plain
-        if len(functions) == 1 and isinstance(functions[0], sp.exp):
-            parts = coefficients(factor, functions[0])
-            sign = self.sign(parts[-1])
-            if len(parts) == 2 and sign and self.sign(parts[0]) == -sign:
-                exponent = functions[0].args[0]
-                if not (parts[0] + parts[1]).free_symbols & exponent.free_symbols:
-                    return sign * (exponent + sp.log(sign * parts[1]) - sp.log(-sign * parts[0]))
-        for root in (each for each in functions if each.is_Pow and sp.denom(each.exp).free_symbols):
-            parts = coefficients(factor, root)
-            if len(parts) == 2 and self.sign(root.exp) == 1 and self.nonnegative(root.base):
-                sign = self.sign(parts[1])
-                if (
-                    sign
-                    and self.sign(parts[0]) == -sign
-                    and not generators(parts[0] * parts[1]) & {*functions}
-                ):
-                    return sign * (root.base - (-parts[0] / parts[1]) ** (1 / root.exp))
-        terms = [term.as_coeff_Mul() for term in sp.Add.make_args(factor)]
-        if len(terms) == 2 and terms[0][0] * terms[1][0] < 0 and len(functions) > 1:
-            powers = [[each.as_base_exp() for each in sp.Mul.make_args(term)] for _, term in terms]
-            if all(base in (sp.E, 1) for term in powers for base, _ in term):
-                first, second = (sum(power for base, power in term if base == sp.E) for term in powers)
-                return terms[0][0] * (first - second + sp.log(-terms[0][0] / terms[1][0]))
-        if len(terms) == 2 and terms[0][0] == -terms[1][0]:
-            (weight, first), (_, second) = terms
-            if first.func == second.func and first.func in INCREASING:
-                return weight * (first.args[0] - second.args[0])
-        if all(isinstance(term, sp.log) and weight.is_Integer and abs(weight) < 4 for weight, term in terms):
-            return sp.Mul(*(term.args[0] ** weight for weight, term in terms)) - 1
-        return None
+        return next((found for rule in INVERSIONS if (found := rule(factor, self)) is not None), None)
 
     def _weak_sign(self, factor: Expr) -> int | None:
         return next((sign for sign in (1, -1) if self._proves(sign * factor, strict=False)), None)

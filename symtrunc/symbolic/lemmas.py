@@ -8,6 +8,7 @@ import sympy as sp
 from sympy import Expr
 
 from symtrunc.symbolic.certificate import Monomial, Row, row
+from symtrunc.symbolic.factoring import log_of_product
 
 INCREASING = (sp.log, sp.exp, sp.erf, sp.atan, sp.tanh, sp.sinh, sp.asinh)
 _RANGES = {sp.sin: (-1, 1), sp.cos: (-1, 1), sp.erf: (-1, 1), sp.tanh: (-1, 1), sp.erfc: (0, 2)}
@@ -58,10 +59,7 @@ def _logged(atom: sp.log, bound: Row) -> Row | None:
     number, rest = sp.expand_mul(argument - slack / rate).as_coeff_Mul()
     if number <= 0 or rest.is_Add:
         return None
-    powers = {**sp.factorrat(number, limit=1000), **rest.as_powers_dict()}
-    return row(
-        rate * (atom - sp.Add(*(power * sp.log(base) for base, power in powers.items()))), bound.strict
-    )
+    return row(rate * (atom - log_of_product(number * rest)), bound.strict)
 
 
 class Lemmas:

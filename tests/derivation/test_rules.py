@@ -6,6 +6,7 @@ import pytest
 import sympy as sp
 
 import symtrunc as st
+from symtrunc.derivation.implicit import Optimisation
 from symtrunc.errors import HypothesisError
 from tests.derivation.test_cases import exact_statistics
 
@@ -74,6 +75,33 @@ PROBLEMS = {
         ("k", "A B", "1", "A <= k <= B", None, "B - A < 3", "B - A > 6", "k A B"),
         [([4, 6], (0, log(8 / 3))), ([4, 7], (inf, log(2)))],
     ),
+    "a peak that the hull's known faces do not show": (
+        ("x y", "a v", "exp(-((x - a)**2 + (y - 2*a)**2)/(2*v))", None, "v > 0", "a <= 0", "a >= 1"),
+        [([[1, 0]], (log(5 / 4), log(5)))],
+    ),
+    "a statistic with steps": (
+        ("x", "a b", "exp(a*(x > 1) + b*(x > 2))", "0 <= x <= 3", None, "b <= 0", "b >= log(3)"),
+        [([0.5, 0.5], (0, 0)), ([1.5, 1.5], (0, log(4))), ([0.5, 2.5], (log(2) / 2, 0))],
+    ),
+    "an empty cell in a comparison": (
+        (
+            *("i j", "p q", "(p/(1 - p))**i*(q/(1 - q))**j", "0 <= i <= 1 and 0 <= j <= 1"),
+            *("0 < p < 1 and 0 < q < 1", "p <= 0.2 and q <= 0.2", "p >= 0.5 or q >= 0.75", "i j"),
+        ),
+        [([[0, 0]], (0, log(2)))],
+    ),
+    "an edge at which the likelihood vanishes": (
+        ("x", "g b", "exp(-x/b)", "x >= g", "b > 0 and g >= 0", "b >= 4*g", "b <= g"),
+        [([0, 1], (0, inf))],
+    ),
+    "a cut that may pass a kink": (
+        ("x", "t", "exp(-abs(x))", "x <= t", None, "t <= -1", "t >= 1"),
+        [([-2], (0, log(2 - exp(-1)) + 2)), ([0], (inf, log(2 - exp(-1))))],
+    ),
+    "a real end point of whole data": (
+        ("k", "t", "1", "1 <= k <= t", "t >= 1", "t < 4", "t >= 6.5", "k"),
+        [([3], (0, log(2))), ([4], (inf, log(1.5)))],
+    ),
     "a support that closes up": (
         ("x", "t", "1", "t <= x <= 2*t", "t > 0", "t <= 1", "t >= 1.25"),
         [([1.5, 2], (0, log(1.25)))],
@@ -97,6 +125,21 @@ def test_a_search_does_not_claim_a_proof():
     density = "exp(-(x - a)**2/(2*s**2) - (y - a**3)**2/2)"
     shape = derive("x y", "a s", density, None, "s > 0", "a <= 0", "a >= 1")
     assert (shape.method, shape.proved_global) == ("numeric", False)
+
+
+def test_a_sliding_window_rests_on_one_end_of_the_data():
+    shape = derive("x", "g r", "exp(-r*x)", "g <= x <= g + 2", None, "r == 0", "r == 1")
+    assert (shape.method, shape.proved_global) == ("implicit", True)
+    against_flat, against_tilted = shape.lambdify().evaluate([5, 6])
+    assert against_flat - against_tilted == pytest.approx(2 * (log(2) - 0.5 - log(1 - exp(-2))), rel=1e-9)
+
+
+def test_two_means_with_unequal_variances_leave_one_unknown_to_search():
+    density = "exp(-(x - a)**2/(2*u) - (y - b)**2/(2*v))"
+    shape = derive("x y", "a b u v", density, None, "u > 0 and v > 0", "a == b", "a >= b + 5")
+    assert {len(each.unknowns) for each in shape.log_lr[0].atoms(Optimisation)} == {1}
+    # By symmetry the common mean is 1/2, which adds 1/4 to each variance of 1.
+    assert shape.lambdify().evaluate([[-1, 0], [1, 2]])[0] == pytest.approx(2 * log(1.25), rel=1e-9)
 
 
 def test_a_concave_root_is_proved_global():
