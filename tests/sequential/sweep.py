@@ -1,6 +1,6 @@
 """Statistics at every scale and beside every edge, and the error of float64 there against mpmath.
 
-python -m tests.sequential.sweep [NAME ...]     # the wide sweep; the tests run a short one
+python -m tests.sequential.sweep [NAME ...]     # the wide sweep; the tests take some of the names
 """
 
 import itertools
@@ -11,6 +11,7 @@ import numpy as np
 import sympy as sp
 
 import symtrunc as st
+from symtrunc.derivation.integrals import LogSum
 from symtrunc.targets.runtime import load
 from tests.reference import ANSWERS, SOLVABLE, shape_of
 
@@ -45,8 +46,13 @@ class Sweep:
             if all(isinstance(value, float) for value in (*s, *m)):
                 yield np.array([*s, *m])
 
-    def scaled(self, count):
-        return self.statistics(sample * scale for sample in self.samples[:count] for scale in SCALES)
+    def scaled(self, count, scales=SCALES):
+        return self.statistics(sample * scale for sample in self.samples[:count] for scale in scales)
+
+    def points(self, thorough, scales=SCALES):
+        distances = (1e-15, 1e-12, 1e-8, 1e-5, 1e-3, 0.03) if thorough else (1e-12, 1e-5)
+        edges = list(self.beside_edges(12 if thorough else 3, distances))
+        return [*self.scaled(3 if thorough else 1, scales), *edges]
 
     def beside_edges(self, count, distances):
         """Yield points on both sides of each change of case, along lines through pairs of samples."""
@@ -103,8 +109,8 @@ def sweep_of(name, constants=None, unit=1.0):
 if __name__ == "__main__":
     for name in sys.argv[1:] or SOLVABLE:
         sweep = sweep_of(name)
-        points = [*sweep.scaled(3), *sweep.beside_edges(12, (1e-15, 1e-12, 1e-8, 1e-5, 1e-3, 0.03))]
-        errors = sweep.errors(points)
-        print(
-            f"{name}: {len(errors)} points, worst error {max(error[0] for error in errors):.3g}", flush=True
-        )
+        # In mpmath, the work of a sum grows with the data.
+        scales = [1e3] if shape_of(name).b.has(LogSum) else SCALES
+        errors = sweep.errors(sweep.points(shape_of(name).method == "closed-form", scales))
+        worst = max(error[0] for error in errors)
+        print(f"{name}: {len(errors)} points, worst error {worst:.3g}", flush=True)

@@ -20,11 +20,10 @@ def assert_accurate(errors):
 
 @pytest.mark.parametrize("name", CLOSED_FORMS + IMPLICIT)
 def test_the_error_is_that_of_rounding_the_inputs(name):
-    sweep, thorough = sweep_of(name), name in CLOSED_FORMS
-    distances = (1e-15, 1e-12, 1e-8, 1e-5, 1e-3, 0.03) if thorough else (1e-12, 1e-5)
-    edges = list(sweep.beside_edges(12 if thorough else 3, distances))
-    assert len(edges) >= 4 * len(distances)
-    assert_accurate(sweep.errors([*sweep.scaled(3 if thorough else 1), *edges]))
+    sweep = sweep_of(name)
+    points = sweep.points(thorough=name in CLOSED_FORMS)
+    assert len(set(map(sweep.kind, points))) >= 3
+    assert_accurate(sweep.errors(points))
 
 
 @pytest.mark.parametrize("unit", [1e-100, 1e100])
