@@ -103,7 +103,7 @@ def _compiled(rule: Rule) -> jit.Loop:
         n = w.broadcast(w.cast("sitofp", age.get(), "double"))
         goes_on, limits = kernel.carries_on, thresholds
         if screen := screen_of(kernel):
-            goes_on, (_, *limits) = screen[1], entry.call(screen[0], [n, *thresholds])
+            goes_on, (_, *limits) = screen.goes_on, entry.call(screen.limits, [n, *thresholds])
         # The few runs that may stop are gathered, so that the full decision is worked out on full vectors.
         with live.emptied() as (row, lanes):
             before = [w.binary("fsub", n, 1.0), *live.read(row)]
@@ -116,11 +116,18 @@ def _compiled(rule: Rule) -> jit.Loop:
             doubtful.append(state, lanes)
         with doubtful.emptied() as (row, lanes):
             state = doubtful.read(row)
-            judging = rule.stream.stepper.judging(None)
-            stop, status, *_ = entry.call(judging, [*state, *thresholds, least, most], lanes)
-            status = w.select(w.compare("oeq", state[0], np.inf), float(Status.FAILED), status)
-            live.append(state[1:], w.binary("and", lanes, w.invert(stop)))
-            finished.append([status, n], w.binary("and", lanes, stop))
+            if screen:
+                first, second = entry.call(screen.accepts, [*state, *limits], lanes)
+                is_due = w.binary("and", w.compare("oeq", state[0], n), w.compare("oge", n, least))
+                sure = w.binary("and", w.binary("and", lanes, is_due), w.binary("or", first, second))
+                finished.append([w.select(first, float(Status.H0), float(Status.H1)), n], sure)
+                lanes = w.binary("xor", lanes, sure)
+            with w.when(w.any(lanes)):
+                judging = rule.stream.stepper.judging(None)
+                stop, status, *_ = entry.call(judging, [*state, *thresholds, least, most], lanes)
+                status = w.select(w.compare("oeq", state[0], np.inf), float(Status.FAILED), status)
+                live.append(state[1:], w.binary("and", lanes, w.invert(stop)))
+                finished.append([status, n], w.binary("and", lanes, stop))
     for address, cell in counts.items():
         w.store(w.cast("sitofp", cell.get(), "double"), address)
     return jit.compiled(entry.source(ir.index(0)))

@@ -1,8 +1,9 @@
-"""A test, with no logarithm in it, that a run surely goes on.
+"""Tests, with no logarithm in them, that a run surely goes on or surely stops.
 
-Runs that are all at one n share exp(threshold/n), and n·log(r) < threshold is then a comparison of r with
-that.
+Runs that are all at one n share exp(threshold/n), and n·log(r) < threshold then compares r with that.
 """
+
+from typing import NamedTuple
 
 import sympy as sp
 from sympy import Dummy, Expr
@@ -14,29 +15,41 @@ from symtrunc.kernel.nodes import Function
 _MARGIN = sp.Rational(999_999, 1_000_000)
 
 
-def screen_of(kernel: Kernel) -> tuple[Function, Function] | None:
-    """Return a function from (n, *thresholds) to (n, *limits), and the test, of (*state, *limits).
+class Screen(NamedTuple):
+    """`limits` takes (n, *thresholds) to (n, *limits). The others are functions of (*state, *limits).
 
-    There is none unless every gap is a multiple of a log, and free of means, which could cancel.
+    `accepts` says, for H0 and for H1, whether the other's threshold alone is crossed.
     """
+
+    limits: Function
+    goes_on: Function
+    accepts: Function
+
+
+def screen_of(kernel: Kernel) -> Screen | None:
+    """There is none unless every gap is a multiple of a log, and free of means, which could cancel."""
     derivation, bind = kernel.derivation, kernel.binder.bind
     if derivation.statistics.s or derivation.method != "closed-form":
         return None
     n, thresholds = derivation.statistics.n, (Dummy(), Dummy())
     limits: dict[Dummy, Expr] = {}
-    clear = [sp.Not(bind(derivation.unbounded)), *(bind(sup.feasible) for sup in derivation.sups)]
-    for gaps, threshold in zip(derivation.gaps, thresholds, strict=True):
+    below, above = [sp.true, sp.true], [sp.false, sp.false]
+    for index, (gaps, threshold) in enumerate(zip(derivation.gaps, thresholds, strict=True)):
         cases = kernel.binder.cases(gaps)
         for position, (gap, condition) in enumerate(cases):
             factor, core = gap.as_coeff_Mul()
             if isinstance(core, sp.log) and factor > 0:
                 limits[limit := Dummy()] = sp.exp(threshold / (factor * n)) * _MARGIN
-                earlier = (test for _, test in cases[:position])
+                elsewhere = sp.Or(*(test for _, test in cases[:position]), sp.Not(condition))
                 top, bottom = map(abs, core.args[0].as_numer_denom())
-                clear.append(sp.Or(*earlier, sp.Not(condition), top < limit * bottom))
+                below[index] &= elsewhere | (top < limit * bottom)
+                above[index] |= ~elsewhere & (top * _MARGIN**2 > limit * bottom)
             elif gap != 0:
                 return None
-    return (
+    usual = sp.And(sp.Not(bind(derivation.unbounded)), *(bind(sup.feasible) for sup in derivation.sups))
+    parameters = [*kernel.layout.symbols, *limits]
+    return Screen(
         Lowering().function("limits", [n, *thresholds], [n, *limits.values()]),
-        Lowering().function("clear", [*kernel.layout.symbols, *limits], [sp.And(*clear)]),
+        Lowering().function("goes_on", parameters, [sp.And(usual, *below)]),
+        Lowering().function("accepts", parameters, [usual & below[k] & above[1 - k] for k in (0, 1)]),
     )

@@ -73,6 +73,8 @@ def test_section_7():
     ("name", "draw", "shuffles"),
     [
         ("uniform-midrange", lambda generator, size: generator.uniform(-1.7, 2.1, size), False),
+        ("uniform-midrange", lambda generator, size: generator.uniform(-0.7, 1.2, size), lists.SHUFFLES),
+        ("german-tank", lambda generator, size: generator.integers(1, 260, size) * 1.0, lists.SHUFFLES),
         ("normal-t-offset", lambda generator, size: generator.normal(1e9 + 0.5, 1, size), lists.SHUFFLES),
         ("truncated-exponential", lambda generator, size: generator.beta(1, 1.3, size) * 3, lists.SHUFFLES),
     ],
