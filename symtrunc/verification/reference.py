@@ -28,6 +28,7 @@ NOWHERE = Summit(-math.inf, 0, (), is_settled=True)
 _CLOUD_SIZE = 10  # for each parameter
 _MOVED_FOR_A_CLIMB = 5
 _TOO_NOISY = 1e-7
+_SUNK = 20
 _LARGEST_DATUM = 1e20
 _height = attrgetter("value")
 
@@ -232,11 +233,17 @@ class Search:
             top = max([NOWHERE, *summits.values()], key=_height).value
             least = top - 1e-5 * (1 + abs(top)) if top < math.inf else -math.inf
             rivals = (piece for piece, summit in summits.items() if summit.point and summit.value >= least)
-            summits = {piece: self._polish(piece, summits[piece].point, digits, enough) for piece in rivals}
+            summits = {piece: self._confirmed(piece, summits[piece], digits, enough) for piece in rivals}
         best = max([NOWHERE, *summits.values()], key=_height)
         if not index:
             self._overall[arithmetic] = best
         return best
+
+    def _confirmed(self, piece: Piece, rough: Summit, digits: int, enough: float) -> Summit:
+        """The summit in mpmath. If it is far lower there, only rounding let it in, as in 2^1e-20 ≤ 1."""
+        fine = self._polish(piece, rough.point, digits, enough)
+        is_sunk = fine.value + _SUNK * (1 + abs(rough.value) / 1e3) < rough.value < math.inf
+        return NOWHERE if is_sunk else fine
 
     def try_harder(self, index: int, hints: Sequence[Point], digits: int, enough: float) -> Summit:
         """The sup after a wider search, and after climbing from the hints as well."""

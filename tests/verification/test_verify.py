@@ -23,7 +23,7 @@ VARIED = [
     "bernoulli-ab",
 ]
 FIELDS = ["problem", "arguments", "b", "domain", "provisos", "sup", "sup_H0", "sup_H1", "log_lr", "lambdify"]
-x, theta, t0, t1 = sp.symbols("x theta t0 t1", real=True)
+x, mu, theta, t0, t1 = sp.symbols("x mu theta t0 t1", real=True)
 
 
 @cache
@@ -82,6 +82,16 @@ def test_the_latitude_of_a_point_on_a_sphere():
     family = st.Family(x, density=sp.exp(theta * sp.cos(x)) * sp.sin(x), support=support, parameters=[theta])
     report = st.derive(st.Problem(family, H0=theta <= 1, H1=theta >= 3)).verify()
     assert report.ok, report
+
+
+def test_a_hypothesis_that_only_rounding_meets_is_ruled_out():
+    """A datum above 1 needs theta > 1, and then theta**mu is above 1 for every mu > 0."""
+    support, space = (x > 0) & (x <= theta), (mu > 0) & (theta > 0)
+    family = st.Family(
+        x, density=x ** (mu - 1), support=support, parameters=[mu, theta], parameter_space=space
+    )
+    problem = st.Problem(family, H0=theta**mu <= 1, H1=theta >= 2)
+    assert st.derive(problem).verify(dps=15).ok
 
 
 def test_symbols_may_carry_assumptions():
