@@ -30,7 +30,8 @@ class OverRange(Expr):  # type: ignore[misc]
     def _eval_evalf(self, prec: int) -> Expr | None:
         if self.free_symbols:
             return None
-        quadrature = quadrature_of(*self.total.args, isinstance(self.total, LogSum), prec)
+        exponent, variable, lower, upper = self.total.args
+        quadrature = quadrature_of(exponent, variable, lower, upper, isinstance(self.total, LogSum), prec)
         return self._value(quadrature).evalf(prec_to_dps(prec) + 1)
 
 

@@ -180,8 +180,8 @@ class Quadrature:
                 ]
                 last = next((i for i, x in enumerate(shown) if not self._shows(x)), len(shown))
                 cuts.update(shown[: min(last + 1, _RUNGS)])
-        edges = {x for x in cuts if lower < x < upper}
-        edges = sorted(edges.union(end for end in (lower, upper) if self._whole and mp.isfinite(end)))
+        inner = {x for x in cuts if lower < x < upper}
+        edges = sorted(inner.union(end for end in (lower, upper) if self._whole and mp.isfinite(end)))
         pieces = [self._piece(term, a, b) for a, b in pairwise(edges)]
         for start, end in (edges[0], lower), (edges[-1], upper):
             if start != end:

@@ -60,7 +60,7 @@ class harmonic(sp.harmonic):  # type: ignore[misc]
         return None if _is_large(n) else super().eval(n, m)
 
     def _eval_evalf(self, prec: int) -> Expr | None:
-        k, (n, m, *_) = sp.Dummy("k"), (*self.args, sp.S.One)
+        k, n, m = sp.Dummy("k"), self.args[0], self.args[1] if len(self.args) > 1 else sp.S.One
         if not (n.is_number and m.is_number):
             return None
         if m < 0:  # mpmath's zeta would take n steps

@@ -12,7 +12,7 @@ _LARGEST_FACTORIAL = 200
 
 
 def polished(value: Expr, facts: Facts) -> Expr:
-    """Use the signs of the symbols, take numbers and exps out of logs, and take out of cases what they all share."""
+    """Use the symbols' signs, take numbers and exps out of logs, and take out of cases what they share."""
     signs = {s: facts.sign(s) == 1 for s in sp.ordered(value.free_symbols) if facts.nonnegative(s)}
     twins = {s: sp.Dummy(**{"positive" if strict else "nonnegative": True}) for s, strict in signs.items()}
     value = value.xreplace(twins).xreplace({twin: symbol for symbol, twin in twins.items()})

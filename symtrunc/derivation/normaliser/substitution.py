@@ -1,7 +1,7 @@
 """An integral over an interval, and the changes of variable that may bring it into a table."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -176,7 +176,8 @@ class Integrand:
         exponent = joined(rest_terms).subs(inner, new)
         if exponent.has(x) or (ends := self.limits_of(inner)) is None:
             return None
-        return Integrand(exponent.xreplace({new: x}), x, *ends[::sign], self.facts)
+        lower, upper = ends[::sign]
+        return Integrand(exponent.xreplace({new: x}), x, lower, upper, self.facts)
 
     def limits_of(self, expr: Expr) -> tuple[Expr, Expr] | None:
         """The limits of `expr` at the lower and the upper end, if the rules of growth give them."""
@@ -240,7 +241,8 @@ class Integrand:
 
     def forms(self) -> Iterator[Integrand]:
         """This integral, then the same one in other variables, the fewest changes first."""
-        pending, seen = deque([iter([self])]), set()
+        pending: deque[Iterable[Integrand | None]] = deque([[self]])
+        seen: set[tuple[frozenset[Expr], Expr, Expr]] = set()
         while pending and len(seen) < _MOST_FORMS:
             for form in pending.popleft():
                 if form is None or (key := (frozenset(varying(form.terms)), form.lower, form.upper)) in seen:

@@ -83,9 +83,10 @@ def gamma_sign(z: float) -> float:
 @routine
 def _remainder_series(z: float, *, order: int, series: tuple[Fraction, ...]) -> float:
     """A derivative of Stirling's remainder, for large z."""
-    value = polynomial(1 / (z * z), coefficients=series)
+    inverse = 1 / z
+    value = polynomial(inverse * inverse, coefficients=series)
     for _ in range(order + 1):
-        value /= z
+        value *= inverse
     return value
 
 

@@ -20,10 +20,13 @@ _SPLIT = 0.4871  # where the rays from two ends meet: off the middle, where symm
 
 @routine
 def short_sum(lower: float, upper: float, *given: float, integrand: Integrand, order: int) -> Any:
-    """The summary of at most 128 terms."""
-    count = int(upper - lower + 1)
+    """The summary of 1 to 128 terms between whole ends, or else NaN."""
     heights = [0.0] * SHORT
     values = [*sample(lower - 1, 1.0, 0.0, 1.0, 0.0, *given, integrand=integrand, whole=True)]
+    sums = [0.0] * len(monomials(values[1:], order=order))
+    if not 0 <= upper - lower < SHORT:
+        return (*[nan for _ in sums],)
+    count = int(upper - lower + 1)
     stored = [0.0] * (SHORT * len(values))
     best = 0
     for i in range(count):
@@ -36,7 +39,6 @@ def short_sum(lower: float, upper: float, *given: float, integrand: Integrand, o
             best = i
     top = heights[best]
     values[:] = [stored[best * len(values) + k] for k in range(len(values))]
-    sums = [0.0] * len(monomials(values[1:], order=order))
     if not abs(top) < inf:
         return top, *[nan for _ in sums[1:]]
     for i in range(count):

@@ -172,14 +172,23 @@ def _first_try(
 ) -> _Call | None:
     exponent, x, lower, upper = total.args
     if isinstance(total, LogSum):
-        if lower.is_infinite or not set(features) <= {x} or (ratio := ratio_of(exponent, x)) is None:
-            return None
-        first = exponent.subs(x, lower if lower.is_integer else sp.ceiling(lower))
-        if first.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
-            return None
-        return ratio_sum.function(size=1 + len(features) * order), [lower, upper, first, *ratio]
+        recurrence = _by_ratio(total, features, order)
+        if recurrence or lower.is_infinite or upper.is_infinite or (upper - lower).is_number:
+            return recurrence
+        function = short_sum.function(given=len(prepared.given), integrand=integrand, order=order)
+        return function, [sp.ceiling(lower), sp.floor(upper), *prepared.given]
     terms, ends = sp.Tuple(exponent, *features), sum(not end.is_infinite for end in (lower, upper))
     if not is_analytic(terms, x) or (is_wavy(exponent, x) and (ends < 2 or is_mixture(exponent, x))):
         return None
     function = trapezoid_rule(integrand, len(prepared.cuts), order, ends, wavy=is_wavy(exponent, x))
     return function, [lower, upper, *prepared.cuts, *prepared.given]
+
+
+def _by_ratio(total: LogTotal, features: Sequence[Expr], order: int) -> _Call | None:
+    exponent, x, lower, upper = total.args
+    if lower.is_infinite or not set(features) <= {x} or (ratio := ratio_of(exponent, x)) is None:
+        return None
+    first = exponent.subs(x, lower if lower.is_integer else sp.ceiling(lower))
+    if first.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+        return None
+    return ratio_sum.function(size=1 + len(features) * order), [lower, upper, first, *ratio]
