@@ -216,6 +216,7 @@ class Latex(Writer, LatexPrinter):  # type: ignore[misc]
         "lowergamma": r"\gamma",
         "digamma": r"\psi",
         **{name: "\\" + name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+        **{f"a{name}": rf"\arc{name}" for name in ("sin", "cos", "tan")},
         **{name: rf"\operatorname{{{name}}}" for name in ("erf", "erfc", "erfi")},
         "besseli": "I_{@}",
         "besselk": "K_{@}",

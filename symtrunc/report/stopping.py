@@ -100,10 +100,14 @@ def boundary_blocks(boundary: Boundary, article: Article) -> list[Block]:
             Prose("A value past the upper edge rejects {0}, and one past the lower edge {1}.", above, below),
         ]
     else:
-        blocks = [Prose("{0}, the test stops as follows.", lead)]
+        blocks = []
         for hypothesis, rejects in zip(HYPOTHESES, boundary.rejects, strict=True):
             if rejects != sp.false:
-                blocks += [Prose("It rejects {0} once", hypothesis), Formula.of(None, edges.shown(rejects))]
+                subject = Prose("It") if blocks else Prose("{0}, the test", lead)
+                blocks += [
+                    Prose("{0} rejects {1} once", subject, hypothesis),
+                    Formula.of(None, edges.shown(rejects)),
+                ]
         blocks += edges.roots
     return [*blocks, Prose("If both are rejected at once, the larger ratio decides."), *edges.closing()]
 

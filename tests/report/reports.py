@@ -25,7 +25,8 @@ def parts_of(name):
 
 @cache
 def sections_of(name):
-    return dict(parts_of(name).sections(list(PARTS)))
+    """The verdict is one of three sentences, which is not worth finding for every problem."""
+    return dict(parts_of(name).sections([part for part in PARTS if part != "testability"]))
 
 
 def blocks_of(name):

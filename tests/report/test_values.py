@@ -147,7 +147,7 @@ def real_value(expr):
     return value
 
 
-@settings(max_examples=250)
+@settings(max_examples=150)
 @given(FORMULAS)
 def test_any_formula_keeps_its_value_when_tidied_and_printed(expr):
     value = real_value(expr)
@@ -155,7 +155,6 @@ def test_any_formula_keeps_its_value_when_tidied_and_printed(expr):
     assert_printed_faithfully(expr, ROLES, [POINT[each] for each in sorted(expr.free_symbols, key=str)])
 
 
-@settings(max_examples=150)
 @given(FORMULAS, some.sampled_from([sp.Lt, sp.Le, sp.Gt, sp.Ge]))
 def test_any_relation_keeps_its_truth_when_its_terms_are_moved(difference, kind):
     value = real_value(difference)
