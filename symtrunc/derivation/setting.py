@@ -75,13 +75,11 @@ class Setting:
         """Return the conditions on m under which ℓ is finite somewhere in the closure of the task's set."""
         logs = (term.args[0] for term in terms_of(task.objective) if isinstance(term, sp.log))
         singular = {factor for argument in logs for factor, _ in factorise(argument)[1]}
-        return self._needs(
-            [
-                each if singular & dict(factorise(each.slack)[1]).keys() else replace(each, kind="bound")
-                for each in task.of_kind("edge")
-            ]
-            + task.of_kind("bound", "check", "equality")
-        )
+        edges = [
+            each if singular & dict(factorise(each.slack)[1]).keys() else replace(each, kind="bound")
+            for each in task.of_kind("edge")
+        ]
+        return self._needs(edges + task.of_kind("bound", "check", "equality"))
 
     def _needs(self, constraints: Sequence[Constraint]) -> list[Inequality] | None:
         """Return the conditions on m under which the constraints can be met, where they can be found."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, product
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -15,7 +15,7 @@ from symtrunc.derivation.results import Spread
 from symtrunc.derivation.solving import bound_on, is_affine, trend_of, zero_of
 from symtrunc.model.conditions import conjuncts, pieces
 from symtrunc.model.family import Family
-from symtrunc.symbolic.factoring import factored
+from symtrunc.symbolic.factoring import factored, is_zero
 from symtrunc.symbolic.facts import Facts, at_least_zero, is_strict, slack_of
 
 
@@ -139,11 +139,15 @@ def _single_bounds(Y: Expr, mean: Expr, family: Family, seen: System, facts: Fac
     if folded.is_Piecewise and all(piece.expr.is_number for piece in folded.args):
         levels = [piece.expr for piece in folded.args]
         yield from (mean - min(levels), max(levels) - mean)
-    present = [x for x in family.observation if Y.has(x)]
-    if len(present) == 1 and (trend := trend_of(Y, x := present[0], inside)):
-        for side, bounds in zip((1, -1), _ends(seen, x, family, facts), strict=True):
-            values = (tidy(Y.xreplace({x: bound}), facts) for bound in bounds)
-            yield from (side * trend * (mean - value) for value in values if not is_undefined(value))
+    # A sum of monotone functions, each of one coordinate, is extreme at corners of the sample's box.
+    trends = {x: trend_of(Y, x, inside) for x in family.observation if Y.has(x)}
+    if None in trends.values() or not all(is_zero(Y.diff(*pair)) for pair in combinations(trends, 2)):
+        return
+    ends = {x: _ends(seen, x, family, facts) for x in trends}
+    for side in (1, -1):
+        for corner in product(*(ends[x][trend != side] for x, trend in trends.items())):
+            if not is_undefined(value := tidy(Y.xreplace(dict(zip(trends, corner, strict=True))), facts)):
+                yield side * (mean - value)
 
 
 def _in_earlier(Y: Expr, earlier: dict[Symbol, Expr], family: Family, inside: Facts) -> Expr | None:

@@ -14,6 +14,7 @@ from symtrunc.derivation.candidates import candidates
 from symtrunc.derivation.cases import Contender, Entry, Ordering, shortened
 from symtrunc.derivation.degeneracy import unbounded
 from symtrunc.derivation.implicit import Peak, Root
+from symtrunc.derivation.projection import Inequality
 from symtrunc.derivation.regions import Piece
 from symtrunc.derivation.results import Case, Supremum
 from symtrunc.derivation.roots import order_of_roots
@@ -42,7 +43,7 @@ class Sup:
             if needs is None:
                 options += [sp.And(*each.relations) for each in found]
             else:
-                options.append(sp.And(*(each.relation for each in needs)))
+                options.append(self._allowed(needs))
             contenders += [Contender(each, task) for each in found]
         assumed = overall.feasible if overall else sp.true
         self.feasible: Boolean = shortened(sp.Or(*options), setting.seen.given(assumed))
@@ -53,6 +54,14 @@ class Sup:
             self.contenders = [replace(each, outright=overall.is_attained_by(each)) for each in contenders]
         self.contenders = self.ordering.distinct(self.contenders)
         self.entries = self.ordering.ordered(self.contenders)
+
+    def _allowed(self, needs: Sequence[Inequality]) -> Boolean:
+        """Join the needs. A strict one that only degenerate data break is let go: such data refute nothing."""
+        if self.overall and any(each.strict for each in needs):
+            closed = (at_least_zero(each.slack) for each in needs)
+            bounded = self.setting.attainable.given(negated(self.overall.result.unbounded), *closed)
+            needs = [Inequality(slack, strict and bounded.sign(slack) != 1) for slack, strict in needs]
+        return sp.And(*(each.relation for each in needs))
 
     def is_attained_by(self, other: Contender) -> bool:
         return any(

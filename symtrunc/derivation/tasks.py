@@ -78,10 +78,10 @@ class Candidate:
 class Task:
     """Maximise `objective` over `unknowns`; `natural` and `cuts` are η and θ in those unknowns.
 
-    `known` holds facts about the statistics and constants alone, and `origin` is the piece of the set that the
-    task is part of. `profiled` says that some unknown was put at
-    a stationary point, and `concave` that the objective is proved concave in all of them. `rescaled` says
-    that two scales gave way to their ratio, and `searching` that no closed form is in reach.
+    `known` holds facts about the statistics and constants alone, and `origin` is the piece of the set that
+    the task is part of. `profiled` says that some unknown was put at a stationary point, and `concave` that
+    the objective is proved concave in all of them. `rescaled` says that two scales gave way to their ratio,
+    and `searching` that no closed form is in reach.
     """
 
     objective: Expr

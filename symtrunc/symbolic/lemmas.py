@@ -119,8 +119,9 @@ class Lemmas:
                 yield row(atom, True)
         elif isinstance(atom, sp.Max | sp.Min):
             sign = 1 if isinstance(atom, sp.Min) else -1
-            if self._positive(*(sign * arg for arg in atom.args)):
-                yield row(sign * atom, True)
+            for strict in (True, False):
+                if all(self._proves(sign * arg, strict) for arg in atom.args):
+                    yield row(sign * atom, strict)
         elif atom.is_Pow and self._positive(atom.base):
             yield row(atom, True)
             if (known := self._sign(atom.exp)) and known[1]:
