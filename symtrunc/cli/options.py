@@ -20,6 +20,8 @@ lazy from symtrunc.model.problem_file import load
 type Callback = Callable[..., None]
 type Cost = float | tuple[float, float]
 
+_IMAGES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff")
+
 
 def assignments(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
     """The click callback of a repeatable NAME=VALUE option. Values stay text, so decimals stay exact."""
@@ -90,6 +92,13 @@ output_option = click.option(
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
     help="Write to this file. It is replaced only if the command succeeds.",
 )
+
+
+def image_path(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """The click callback of an option that names an image to write."""
+    if path and path.suffix.lower() not in _IMAGES:
+        raise click.BadParameter(f"{path} must end in one of {', '.join(_IMAGES)}.")
+    return path
 
 
 @contextmanager

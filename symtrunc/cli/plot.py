@@ -8,13 +8,11 @@ lazy import matplotlib
 lazy from matplotlib import pyplot
 
 from symtrunc.cli.boundary import chart_options, numbers
-from symtrunc.cli.options import problem_argument, read_cost, replacing
+from symtrunc.cli.options import image_path, problem_argument, read_cost, replacing
 from symtrunc.errors import DataError
 lazy import symtrunc as st
 lazy from symtrunc.model.data_file import DataFile
 lazy from symtrunc.model.problem import Problem
-
-_FORMATS = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff")
 
 
 @click.command("plot")
@@ -45,6 +43,7 @@ _FORMATS = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff")
     "-o",
     "--output",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    callback=image_path,
     help="The image; its suffix gives the format. It is replaced only if the command succeeds.  "
     "[default: the problem's name, as a new .png in this folder]",
 )
@@ -66,8 +65,6 @@ def command(
         output = Path(click.get_current_context().params["problem"].with_suffix(".png").name)
         if output.exists():
             raise click.ClickException(f"{output} exists. Name it with -o to replace it.")
-    if output and output.suffix.lower() not in _FORMATS:
-        raise click.BadParameter(f"{output} must end in one of {', '.join(_FORMATS)}.", param_hint="-o")
     if not show:
         matplotlib.use("agg")
     elif matplotlib.get_backend().lower() == "agg":

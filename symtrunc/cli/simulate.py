@@ -19,6 +19,7 @@ from symtrunc.cli.options import (
     Cost,
     assignments,
     cost_option,
+    image_path,
     json_option,
     print_json,
     problem_argument,
@@ -30,7 +31,6 @@ lazy from symtrunc.shape import derive
 lazy from symtrunc.simulation.results import Simulation
 
 _MOST_POINTS = 10_000
-_FORMATS = (".png", ".pdf", ".svg")
 _OUTER_COMMA = r",(?![^(]*\))"
 
 
@@ -111,7 +111,8 @@ def _values(text: str) -> list[str]:
     "--plot",
     "output",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Draw the curves of a grid, or the sample sizes of one point, in this PNG, PDF or SVG file.",
+    callback=image_path,
+    help="Draw the curves of a grid, or the sample sizes of one point, in this image file.",
 )
 @click.option(
     "--along", metavar="FORMULA", help="The plot's horizontal axis.  [default: a parameter that varies]"
@@ -130,8 +131,6 @@ def command(
 
     Several values in --at make a grid. A run that reaches --max-n, by default 100,000, counts as undecided.
     """
-    if output and output.suffix.lower() not in _FORMATS:
-        raise click.BadParameter(f"{output} must end in one of {', '.join(_FORMATS)}.", param_hint="--plot")
     if along and not (output and len(points) > 1):
         raise click.UsageError("--along needs --plot, and several values in --at.")
     rule = derive(problem).lambdify()

@@ -55,6 +55,7 @@ _FOLDS: dict[Any, Callable[[Any, Any], Any]] = {
 _OTHERS: dict[Any, Callable[..., Any]] = {
     sp.Mul: lambda *factors: reduce(operator.mul, factors),
     sp.Pow: operator.pow,
+    sp.Mod: np.mod,
     sp.sin: np.sin,
     sp.cos: np.cos,
     sp.tan: np.tan,
