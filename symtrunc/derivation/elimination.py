@@ -11,7 +11,8 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from symtrunc.derivation.algebra import tidy
-from symtrunc.derivation.faces import direction, ends, may_escape, may_reach, rest_on
+from symtrunc.derivation.ends import ends, may_escape, may_reach
+from symtrunc.derivation.faces import direction, rest_on
 from symtrunc.derivation.integrals import OverRange
 from symtrunc.derivation.lambert import as_mixed
 from symtrunc.derivation.projection import is_whole

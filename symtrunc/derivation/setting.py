@@ -8,11 +8,12 @@ from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import terms_of, tidy
+from symtrunc.derivation.maxima import range_of_maxima, whole_maxima
 from symtrunc.derivation.normaliser import Normaliser
 from symtrunc.derivation.projection import Inequality, irredundant
 from symtrunc.derivation.regions import Piece, Regions, System, solvable
 from symtrunc.derivation.results import Statistics
-from symtrunc.derivation.statistics import Names, hull, range_of_maxima, whole_maxima
+from symtrunc.derivation.statistics import Names, hull
 from symtrunc.derivation.tasks import Constraint, Task
 from symtrunc.derivation.writing import finite_at_edges, stated
 from symtrunc.model.problem import Problem

@@ -56,7 +56,7 @@ class Sup:
         self.entries = self.ordering.ordered(self.contenders)
 
     def _allowed(self, needs: Sequence[Inequality]) -> Boolean:
-        """Join the needs. A strict one that only degenerate data break is let go: such data refute nothing."""
+        """Join the needs. A strict one is closed if only degenerate data break it: they refute nothing."""
         if self.overall and any(each.strict for each in needs):
             closed = (at_least_zero(each.slack) for each in needs)
             bounded = self.setting.attainable.given(negated(self.overall.result.unbounded), *closed)
