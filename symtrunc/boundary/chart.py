@@ -11,10 +11,10 @@ from sympy.logic.boolalg import Boolean
 from symtrunc.derivation.algebra import tidy
 from symtrunc.derivation.implicit import Implicit
 from symtrunc.derivation.integrals import LogTotal
+from symtrunc.derivation.maxima import whole_maxima
 from symtrunc.derivation.projection import is_whole
 from symtrunc.derivation.results import Derivation
 from symtrunc.derivation.solving import as_polynomial, bound_on, falling_root, is_affine, zero_of
-from symtrunc.derivation.statistics import whole_maxima
 from symtrunc.symbolic.factoring import factored, size
 from symtrunc.symbolic.facts import Facts, at_least_zero, is_strict, negated, slack_of
 
