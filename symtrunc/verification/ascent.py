@@ -68,7 +68,7 @@ class _Ascent:
             step, is_level = self._newton(here)
             moved = step if step and not is_level else None
             here = step or here
-            moved = moved or self._release(here) or self._jump(here) or self._stride(here)
+            moved = moved or self._release(here, enough < math.inf) or self._jump(here) or self._stride(here)
             if moved is None:
                 return here._replace(is_settled=is_level)
             here = moved
@@ -213,7 +213,7 @@ class _Ascent:
             point = region.restore(point, region.pivots(face, point, region.whole))
         return self._at(None, ()), t
 
-    def _release(self, here: Summit) -> Summit | None:
+    def _release(self, here: Summit, expects_pole: bool) -> Summit | None:
         """A better point off one constraint of the face."""
         region = self._region
         equalities = region.equalities
@@ -233,7 +233,7 @@ class _Ascent:
                     point = region.restore(here.point, pivots, {k: slack})
                     there = self._member(point, [j for j in pivots if j != k])
                     is_steep = best is here and -math.inf < there.value < here.value - 2
-                    if is_steep and region.is_strict(k) and self._is_pole(here):
+                    if is_steep and region.is_strict(k) and (expects_pole or self._is_pole(here)):
                         return here._replace(value=math.inf)
                     if not there.value > best.value + here.noise:
                         break

@@ -184,6 +184,10 @@ class Sets:
         return tuple(b for k, b in enumerate(piece) if k in kept or b[0] not in ranked or b[0].kind == "==")
 
 
+def _is_loose(piece: Sequence[Bound]) -> bool:
+    return any(relation.kind == "≳" for relation, _ in piece)
+
+
 class Search:
     """The three sups for one sample."""
 
@@ -241,7 +245,11 @@ class Search:
 
     def _confirmed(self, piece: Piece, rough: Summit, digits: int, enough: float) -> Summit:
         """The summit in mpmath. If it is far lower there, only rounding let it in, as in 2^1e-20 ≤ 1."""
+        if rough.value == math.inf and _is_loose(piece):
+            return rough
         fine = self._polish(piece, rough.point, digits, enough)
+        if fine.value > rough.value + enough:
+            return fine._replace(value=math.inf, is_settled=True)
         is_sunk = fine.value + _SUNK * (1 + abs(rough.value) / 1e3) < rough.value < math.inf
         return NOWHERE if is_sunk else fine
 
@@ -255,22 +263,21 @@ class Search:
 
     def _summit(self, piece: Sequence[Bound], enough: float) -> Summit:
         if piece not in self._found:
-            summit = self._explore(piece, self._cloud, 2, enough)
-            self._found[piece] = NOWHERE if self._lives_on_play(piece, summit.point) else summit
+            self._found[piece] = self._without_play(piece, self._explore(piece, self._cloud, 2, enough))
         return self._found[piece]
 
-    def _lives_on_play(self, piece: Sequence[Bound], point: Point) -> bool:
-        """Whether a piece meets the support only at an edge with no distribution, such as σ = 0.
-
-        The likelihood then depends on how much play the support is given.
-        """
-        if not point or all(relation.kind != "≳" for relation, _ in piece):
-            return False
+    def _without_play(self, piece: Sequence[Bound], summit: Summit) -> Summit:
+        """The summit's limit as the support's play goes to 0: infinite at an edge such as σ = 0."""
+        if not summit.point or not _is_loose(piece):
+            return summit
         precise = self._declaration.precise
         region, objective = self._sets.region(piece, precise), self._likelihood(precise)
-        near = region.enter([precise.number(value) for value in point])
+        near = region.enter([precise.number(value) for value in summit.point])
         far = near and region.with_wide_margin().enter(near)
-        return not (near and far and abs(objective(near)[0] - objective(far)[0]) < 1)
+        rise = objective(near)[0] - objective(far)[0] if near and far else -math.inf
+        if rise > 1:
+            return summit._replace(value=math.inf, is_settled=True)
+        return summit if rise > -1 else NOWHERE
 
     def _explore(self, piece: Sequence[Bound], cloud: Sequence[Point], climbs: int, enough: float) -> Summit:
         """The best summit from the best members near the cloud; in mpmath where float64 has no digits."""

@@ -74,14 +74,15 @@ def test_a_datum_on_an_open_edge_of_a_hypothesis_does_not_rule_it_out():
 
 
 @pytest.mark.parametrize(
-    ("density", "support", "data"),
-    [(sp.exp(-x / theta), x >= mu, [0.0, 1.0]), (1, abs(x - mu) <= theta, [0.0, 0.0])],
+    ("density", "support", "data", "expected"),
+    [(sp.exp(-x / theta), x >= mu, [0.0, 1.0], math.inf), (1, abs(x - mu) <= theta, [0.0, 0.0], math.nan)],
     ids=["falling", "rising"],
 )
-def test_an_edge_that_holds_no_distribution_does_not_save_a_hypothesis(density, support, data):
-    """Under H1 the support starts above 0, however small theta is."""
+def test_an_edge_that_holds_no_distribution_gives_a_limit(density, support, data, expected):
+    """Under H1 the support reaches 0 only as theta does."""
     family = st.Family(x, density=density, support=support, parameters=[mu, theta], parameter_space=theta > 0)
-    assert reference_log_lr(st.Problem(family, H0=mu <= 0, H1=mu >= 2 * theta), data, dps=15)[1] == math.inf
+    found = reference_log_lr(st.Problem(family, H0=mu <= 0, H1=mu >= 2 * theta), data, dps=15)
+    assert float(found[1]) == pytest.approx(expected, nan_ok=True)
 
 
 def test_empty_cells_under_a_curved_hypothesis_are_no_pole():
