@@ -11,7 +11,7 @@ from symtrunc.cli.simulate import executor_options, size_options
 lazy from symtrunc.model.problem import Problem
 lazy from symtrunc.sequential.rule import Rule
 lazy from symtrunc.shape import derive
-lazy from symtrunc.simulation.calibrate import Calibration
+lazy from symtrunc.simulation.evidence import Calibration
 
 
 def level_options(required: bool) -> Callable[[Callback], Callback]:

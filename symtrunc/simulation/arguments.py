@@ -25,7 +25,7 @@ def in_float64(rule: Rule) -> Rule:
 
 def count(name: str, value: Any, least: int = 1) -> int:
     """Accept 1e6 too."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not least <= value or value % 1 != 0:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value < least or value % 1 != 0:
         raise ArgumentError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)  # type: ignore[call-overload,no-any-return]
 

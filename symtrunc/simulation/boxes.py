@@ -100,8 +100,8 @@ class _Envelope:
             parts, their_needs = self._bounded(low, high)
             table = np.vstack([np.delete(table, worst, axis=0), parts])
             needs = np.vstack([np.delete(needs, worst, axis=0), their_needs])
-        least, most = self.log_volume(table) + table[:, -2:].T
-        if not np.logaddexp.reduce(least) - np.logaddexp.reduce(most) > np.log(_LEAST_ACCEPTANCE):
+        sure, whole = (np.logaddexp.reduce(self.log_volume(table) + bound) for bound in table[:, -2:].T)
+        if not sure - whole > np.log(_LEAST_ACCEPTANCE):
             raise UnavailableError(
                 f"No way was found to draw from the density exp({sp.N(self.density.log, 6)}) in float64. "
                 "Give a sampler of your own."

@@ -75,7 +75,7 @@ def wander(origins: Sequence[Place], count: int, steps: int, generator: Generato
     """Return about `count` new places, each up to `steps` moves from an origin. Most are on the boundary."""
     found: dict[Place, None] = {}
     for attempt in range(2 * count):
-        place = origins[generator.integers(len(origins))]
+        place = origins[int(generator.integers(len(origins)))]
         for _ in range(generator.integers(steps) + 1):
             place = place.neighbour(generator) or place
         if attempt % 3:

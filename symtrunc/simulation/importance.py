@@ -22,7 +22,7 @@ from symtrunc.simulation.hypotheses import hypotheses_of
 from symtrunc.simulation.information import even_sample
 from symtrunc.simulation.law import Point, law_of
 from symtrunc.simulation.lockstep import Stopping, work_of
-from symtrunc.simulation.mixture import Component, Mixture, Paths, Window, log_density
+from symtrunc.simulation.mixture import Component, Mixture, Paths, Window, log_density, weights_of
 from symtrunc.simulation.source import Column, Source
 
 _TRUTH, _ALL_WINDOWS, _ALL_LAWS, _BY_MERIT = 0.15, 0.1, 0.35, 0.4  # shares of the runs
@@ -90,7 +90,7 @@ def _shares(truth: Point, merits: Mapping[Component, float]) -> dict[Component, 
 def _merits(mixture: Mixture, paths: Paths, generator: Generator) -> dict[Component, float]:
     """Return how much of the rare outcomes each component accounts for, with new laws where needed."""
     parts = mixture.log_parts(paths)
-    weights, merits = np.exp(-np.logaddexp.reduce(parts)), dict.fromkeys(mixture.shares, 0.0)
+    weights, merits = weights_of(parts), dict.fromkeys(mixture.shares, 0.0)
     for status in DECISIONS:
         kept = (paths.status == status) & (weights > 0)
         if not 0 < weights[kept].sum() < _RARE * weights.sum():

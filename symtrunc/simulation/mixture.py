@@ -102,7 +102,7 @@ class Mixture:
 
     def tally(self, rule: Rule, stopping: Stopping, runs: int, source: Source) -> Tally:
         paths = self.paths(rule, stopping, runs, source)
-        return Tally.of(paths.status, paths.n, np.exp(-np.logaddexp.reduce(self.log_parts(paths))))
+        return Tally.of(paths.status, paths.n, weights_of(self.log_parts(paths)))
 
     def log_parts(self, paths: Paths) -> Column:
         """Return a row for each component. Their total is 1 over the weight: inf for an impossible run."""
@@ -139,6 +139,10 @@ class Mixture:
             left, data = left[~ended], data[~ended]
         status, n, data = map(np.concatenate, zip(*parts, strict=True))
         return Paths(rule, self.truth, status, n, data.T.copy())
+
+
+def weights_of(log_parts: Column) -> Column:
+    return np.asarray(np.exp(-np.logaddexp.reduce(log_parts)))
 
 
 @lru_cache(maxsize=512)

@@ -169,7 +169,7 @@ class Piece:
             if place := self.place(np.where(self.whole, rounding(point), point)):
                 return place
         walls = np.flatnonzero(self.broken(self._at(point)[0]) & (self.kinds == "closed"))
-        return self.move(start, walls[0], 0, may_stop=False) if may_stop and len(walls) else None
+        return self.move(start, int(walls[0]), 0, may_stop=False) if may_stop and len(walls) else None
 
     def _basis(self, start: Place, index: int) -> list[int]:
         """Return coordinates that fix a point: equalities, the one that moves, faces, the nearest walls."""
