@@ -42,7 +42,7 @@ def constant_risk_boundaries():
     priors = {"flat": st.Posterior(COIN), "p²": st.Posterior(COIN, prior="p**2")}
     print(st.approach(rule, priors, s=[[0.1, 0.3, 0.5, 0.7, 0.9]]))
     figure = Figure(layout="constrained")
-    curves = st.approach(rule, priors, s=[np.linspace(0.02, 0.98, 33)])
+    curves = st.approach(rule, priors, s=[np.linspace(0.02, 0.98, 25)])
     curves.plot(label="share of heads", ax=figure.subplots()).set_title("Theorem 1: p ≤ 1/4 against p ≥ 3/4")
     return figure
 

@@ -301,7 +301,10 @@ def series(f: Integrand, cells: Cells, floor: Reals) -> Total:
         stride = (b - a) / _STEPS
         values = terms(cells, a[:, None] + stride[:, None] * np.arange(_STEPS + 1), floor - np.log(b - a))
         rules = np.array([_summing_rule(entry) for entry in stride])
-        return _panel(values, rules[:, 0], rules[:, 1:])
+        part, own_error = _panel(values, rules[:, 0], rules[:, 1:])
+        # A peak could hide between the last term that is seen and the end of the cell.
+        length = cells.upper - cells.lower
+        return part, np.where((a < length) & (length <= b) & (stride > 1), np.inf, own_error)
 
     edges = np.append(0, _STEPS * 2.0 ** np.arange(46))
     cell, at = np.nonzero(edges[:-1] < (cells.upper - cells.lower)[:, None])

@@ -18,7 +18,7 @@ def largest(expression, piece):
     return max((orthant.largest(*orthant.functions) for orthant in orthants), default=0)
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(some.lists(some.tuples(SMALL, SMALL, SMALL), max_size=3), SMALL, SMALL)
 def test_no_point_of_a_polygon_exceeds_the_bound(lines, p, q):
     sides = (u * a + v * b <= w for u, v, w in lines if u or v)

@@ -147,7 +147,7 @@ def test_both_risks_for_the_uniform_against_simulation():
 @pytest.mark.parametrize(("name", "prior"), [("poisson", "exp(-lam/2)"), ("normal-mean", "exp(-eta**2/2)")])
 def test_the_rules_risk_for_a_mean_against_simulation(name, prior):
     rule, random, c = rule_of(name), np.random.default_rng(0), 0.05
-    region = bayes_region(Posterior(problem_of(name), prior), c, rule)
+    region = bayes_region(Posterior(problem_of(name), prior), c, rule, points=100)
     size, n = (20_000, len(region.stages) - 1), np.arange(1, len(region.stages))
     if name == "poisson":
         truth, edges = random.exponential(2, (size[0], 1)), (1.5, 2.666667)

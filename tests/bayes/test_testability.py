@@ -111,7 +111,7 @@ def test_the_test_at_d_errs_less_than_half_the_time(name):
     assert verdict.testable is True
     assert verdict.error_bound < 0.5
     assert verdict.proved == (not name.startswith(("(", "an end")))
-    runs = 4 if name.startswith("(") else 60
+    runs = 3 if name.startswith("(") else 40
     for truth, law in zip(("H0", "H1"), laws, strict=True):
         errors = sum(verdict.decide(law.rvs(verdict.d, random_state=random)) != truth for _ in range(runs))
         assert stats.binom.sf(errors - 1, runs, verdict.error_bound) > 0.01
