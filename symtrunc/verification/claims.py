@@ -99,7 +99,9 @@ class Claims:
         }
         nodes = set(sp.preorder_traversal(sp.Tuple(shape.b, *published[:3])))
         self.work = _work(nodes)
-        self.digits = min(dps, _DIGITS_BY_QUADRATURE) if any(map(is_total, nodes)) else dps
+        has_several_unknowns = any(len(getattr(node, "unknowns", ())) > 1 for node in nodes)
+        is_dear = not self.b.is_explicit or (has_several_unknowns and any(map(is_total, nodes)))
+        self.digits = min(dps, _DIGITS_BY_QUADRATURE) if is_dear else dps
 
     def published(self, n: int, s: Point, m: Point, digits: int | None) -> dict[str, Number]:
         """The formulas for the sups and log_lr, with their roots at some digits or in float64."""

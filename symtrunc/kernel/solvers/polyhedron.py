@@ -114,7 +114,8 @@ def ascend(
         if promise <= rounding or stalls > _PATIENCE:
             if promise > 1e5 * rounding or blur > 1e-6 + 16 * negligible(min(value, 0.0)):
                 break
-            if EPSILON * size(*x, *given) > _MOST_ROUNDING * (1 + abs(value)):
+            # Far out on a plateau, large terms cancel exactly; at a sharp peak they do not.
+            if min(EPSILON * size(*x, *given), blur / EPSILON) > _MOST_ROUNDING * (1 + abs(value)):
                 break
             if stalls > _PATIENCE:
                 return *x, value
