@@ -48,7 +48,7 @@ class NormaliserCheck:
 
     def at_maximiser(self, point: Point, data: Number) -> None:
         """Check that η·s - b is the declared log-likelihood of these data at this point."""
-        rounded = tuple(np.float64(value) for value in point)
+        rounded: tuple[Number, ...] = tuple(map(np.float64, point))
         is_moderate = all(value == 0 or 1e-12 < abs(value) < 1e12 for value in rounded)
         if (
             is_moderate

@@ -67,6 +67,11 @@ def gaps(sups: Sequence[Number], n: int) -> list[Number]:
     ]
 
 
+def is_within_reach(data: Number) -> bool:
+    """Whether the data are of sizes at which the search can be trusted."""
+    return bool(((data == 0) | ((abs(data) >= 1 / _LARGEST_DATUM) & (abs(data) <= _LARGEST_DATUM))).all())
+
+
 def _as_rows(data: Any, width: int) -> Number:
     try:
         rows = np.asarray(data, dtype=float).reshape(len(data), width)
@@ -74,7 +79,7 @@ def _as_rows(data: Any, width: int) -> Number:
         raise DataError(f"The data must be a list of observations, each of {width} number(s).") from None
     if not len(rows) or not np.isfinite(rows).all():
         raise DataError("The data must hold at least one observation, and only finite numbers.")
-    if not ((rows == 0) | ((abs(rows) >= 1 / _LARGEST_DATUM) & (abs(rows) <= _LARGEST_DATUM))).all():
+    if not is_within_reach(rows):
         raise Unverifiable(
             f"the search needs data of size {1 / _LARGEST_DATUM:g} to {_LARGEST_DATUM:g}, or 0"
         )

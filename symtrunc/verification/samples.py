@@ -12,6 +12,7 @@ from symtrunc.verification.claims import Claims
 from symtrunc.verification.distribution import logarithm
 from symtrunc.verification.formula import Case
 from symtrunc.verification.points import Points
+from symtrunc.verification.reference import is_within_reach
 from symtrunc.verification.relations import edges
 
 _SIZES = (4, 8, 4, 16, 3, 8, 40)
@@ -129,7 +130,7 @@ class Sampler:
                 self._disturbed(data, index),
                 *ends * int(self._is_whole.all() and index < 4),
             ):
-                if sample := self._sample(variant, origin):
+                if is_within_reach(variant) and (sample := self._sample(variant, origin)):
                     yield sample
 
     def _disturbed(self, data: Number, index: int) -> Number:
