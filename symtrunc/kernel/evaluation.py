@@ -110,6 +110,9 @@ class Evaluation:
             total = gap = graph.named(f"gap{index - 1}", self.first(index, gaps, self.value))
             if gap is not graph.zero:
                 clamped = graph.choose(graph.apply("<=", gap, graph.zero), graph.zero, gap)
+                if self.formulas.iterate:  # a solver has failed if only a part is unbounded
+                    failed = graph.apply("==", gap, graph.apply("neg", graph.inf))
+                    clamped = graph.choose(failed, graph.nan, clamped)
                 total = graph.apply("*", self.n, clamped)
             pair.append(
                 graph.named(f"log_lr{index - 1}", graph.choose(self.feasible(index), total, graph.inf))

@@ -165,6 +165,18 @@ def test_a_search_that_finds_a_hypothesis_empty_gives_inf():
     assert rule.log_lr(2, (), (1.0,))[0] == inf
 
 
+def test_a_search_that_finds_only_a_hypothesis_unbounded_has_failed():
+    x, y, r, s = sp.symbols("x y r s", real=True)
+    density = sp.exp(-(x**2 - 2 * r * x * y + y**2) / (2 * s**2 * (1 - r**2)))
+    space = (r > -1) & (r < 1) & (s > 0)
+    family = st.Family([x, y], density=density, parameters=[r, s], parameter_space=space)
+    rule = st.derive(st.Problem(family, H0=r <= 0, H1=r * s >= sp.S.Half)).lambdify()
+    # The peak in H1 is nearer to r = 1 than doubles resolve. There (x + y)/√2 has variance 1/2.
+    data = 1e-11 * np.array([[-3.6, 3.7], [-17, 37], [22, -6.7], [3.3, 2.2]])
+    variance = np.mean(data.sum(axis=1) ** 2) / 2
+    assert rule.evaluate(data) == (0, pytest.approx(2 * log(0.5 / variance) - 2))
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
