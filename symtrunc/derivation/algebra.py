@@ -197,6 +197,13 @@ def terms_of(expr: Expr) -> dict[Expr, Expr]:
     return {term: weight for term, weight in parts.items() if weight != 0}
 
 
+def singular_factors(expr: Expr) -> set[Expr]:
+    """Return the factors of expr's denominators, and of the arguments of its logs."""
+    terms = terms_of(expr)
+    logs = {*dict(factorise(term.args[0])[1]) for term in terms if isinstance(term, sp.log)}
+    return logs | {factor for weight in terms.values() for factor, power in factorise(weight)[1] if power < 0}
+
+
 def tidy(expr: Expr, facts: Facts) -> Expr:
     """Return expr in normal form, with logs and roots split wherever the facts give the signs."""
     expr = sp.sympify(expr)

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 
 import sympy as sp
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.algebra import is_undefined, tidy
+from symtrunc.derivation.algebra import is_undefined, singular_factors, tidy
 from symtrunc.derivation.implicit import Peak, Root
 from symtrunc.derivation.tasks import Candidate, Task
-from symtrunc.symbolic.factoring import is_square_root, is_zero, size
+from symtrunc.symbolic.factoring import factorise, is_square_root, is_zero, size
 from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
 
 LARGEST_TIDIED = 80
@@ -56,14 +57,22 @@ class Ordering:
 
     def cleaned(self, found: Candidate) -> Candidate | None:
         """Return the candidate with simpler conditions, or None where they cannot hold."""
-        kept: list[Expr] = []
+        # The value is undefined where one of these is 0, and rounded data can put a maximum there.
+        poles = {factor for factor in singular_factors(found.value) if not factor.has(*self.sliding)}
+        kept: dict[Expr, bool] = {}
+        signs = self.facts
         for slack in sorted(dict.fromkeys(found.conditions), key=size):
-            signs = self.facts.given(*map(at_least_zero, kept))
             if not signs.nonnegative(slack):
-                kept.append(signs.reduced(slack))
-        signs = self.facts.given(*map(at_least_zero, kept))
+                reduced = signs.reduced(slack)
+                kept[reduced] = poles.issuperset(dict(factorise(reduced)[1]))
+                signs = self.facts.given(*starmap(at_least_zero, kept.items()))
         with_roots = [slack for slack in found.conditions if any(map(is_square_root, slack.atoms(sp.Pow)))]
-        found = replace(found, conditions=tuple(kept), restated=tuple(map(signs.cleared, with_roots)))
+        found = replace(
+            found,
+            conditions=tuple(kept),
+            restated=tuple(map(signs.cleared, with_roots)),
+            strict=frozenset(filter(kept.get, kept)),
+        )
         return None if self.facts.refutes(*map(self.opened, found.relations)) else found
 
     def _dominates(self, first: Contender, second: Contender) -> bool:

@@ -12,7 +12,7 @@ from symtrunc.derivation.implicit import Optimisation, Peak, Root
 from symtrunc.derivation.integrals import LogIntegral
 from symtrunc.derivation.setting import Setting
 from symtrunc.derivation.tasks import Candidate
-from symtrunc.symbolic.factoring import factored, factorise, generators, is_zero
+from symtrunc.symbolic.factoring import factored, factorise, generators
 from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
 
 
@@ -33,6 +33,17 @@ def _vanishing(value: Expr, always: Facts, generic: Facts) -> Iterator[Expr]:
         elif term == 1 and generic.sign(weight) == 1:
             poles = [factor for factor, power in factorise(weight)[1] if power < 0]
             yield from (sign * pole for pole in poles if (sign := generic.sign(pole)))
+
+
+def _residues(value: Expr, quantity: Expr, generic: Facts) -> list[Expr]:
+    """Return what must not be negative, lest a pole where the quantity vanishes drag the value down to -oo."""
+    rest = terms_of(value).get(sp.S.One, sp.S.Zero)
+    shared = {factor for factor, power in factorise(rest)[1] if power < 0} & dict(
+        factorise(quantity)[1]
+    ).keys()
+    if not shared or generic.sign(rest) == 1:
+        return []
+    return [factored(rest * quantity)]
 
 
 def _has_no_mass(statistic: Expr, setting: Setting) -> bool:
@@ -124,8 +135,10 @@ def unbounded(candidates: Sequence[Candidate], setting: Setting, feasible: Boole
         for quantity in _vanishing(found.value, always, signs):
             if not quantity.has(Root, Peak) and left.sign(quantity) != 1:
                 equal = _at_equal_data(quantity, setting)
-                others = (slack for slack in explicit if not is_zero(slack - always.reduced(quantity)))
-                slacks = [-_simplest(quantity, setting, always), *(slack.xreplace(equal) for slack in others)]
+                others = (
+                    slack.xreplace(equal) for slack in explicit + _residues(found.value, quantity, signs)
+                )
+                slacks = [-_simplest(quantity, setting, always), *others]
                 new.append(sp.And(*map(at_least_zero, slacks)))
         for option in new:
             options.append(shortened(option, left))

@@ -4,13 +4,31 @@ from collections.abc import Sequence
 
 import sympy as sp
 from sympy import Expr
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.implicit import Implicit, XLogY
 from symtrunc.derivation.integrals import LogTotal
 from symtrunc.derivation.normaliser import closed_form
 from symtrunc.derivation.results import Derivation
+from symtrunc.symbolic.factoring import is_opaque
 from symtrunc.symbolic.facts import Facts, negated
+
+
+def _comparable(expr: Expr, facts: Facts) -> Expr:
+    """Keep one side of a relation real and finite where another condition rules its case out.
+
+    `subs` takes the symbols one by one, and raises at a complex side before it comes to that condition.
+    """
+    if expr.is_Atom or is_opaque(expr) or not expr.has(sp.log, sp.Pow, XLogY):
+        return expr
+    parts = [_comparable(part, facts) if isinstance(part, Expr) else part for part in expr.args]
+    if isinstance(expr, XLogY):
+        return parts[0] * sp.log(parts[1] + 1 - sp.sign(parts[0]) ** 2)
+    root = expr.is_Pow and not expr.exp.is_Integer
+    if not (root or isinstance(expr, sp.log)) or facts.nonnegative(expr.args[0]):
+        return expr.func(*parts)
+    return abs(parts[0]) ** parts[1] if root else sp.log(abs(parts[0]) + 1 - sp.sign(parts[0]) ** 2)
 
 
 def plain(expr: sp.Basic, derivation: Derivation) -> sp.Basic:
@@ -21,13 +39,13 @@ def plain(expr: sp.Basic, derivation: Derivation) -> sp.Basic:
     def spelt(part: sp.Basic) -> sp.Basic:
         if isinstance(part, LogTotal):
             return closed_form(part, facts)
-        if isinstance(part, Implicit) or not part.has(LogTotal, XLogY):
+        if isinstance(part, Implicit) or not part.has(LogTotal, XLogY, Relational):
             return part
         if isinstance(part, XLogY):
             x, y = map(spelt, part.args)
             return sp.Piecewise((0, sp.Eq(x, 0)), (x * sp.log(y), True))
-        if part.is_Relational:  # SymPy would compare every branch of a Piecewise here, NaN or not
-            part = part.replace(XLogY, lambda x, y: x * sp.log(y + 1 - sp.sign(x) ** 2))
+        if part.is_Relational:
+            return part.func(*(spelt(_comparable(side, facts)) for side in part.args))
         return part.func(*map(spelt, part.args))
 
     return spelt(expr).xreplace({spread.symbol: spread.definition for spread in statistics.spreads})

@@ -7,7 +7,7 @@ import sympy as sp
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from symtrunc.derivation.algebra import terms_of, tidy
+from symtrunc.derivation.algebra import singular_factors, tidy
 from symtrunc.derivation.maxima import range_of_maxima, whole_maxima
 from symtrunc.derivation.normaliser import Normaliser
 from symtrunc.derivation.projection import Inequality, irredundant
@@ -74,8 +74,7 @@ class Setting:
 
     def feasibility(self, task: Task) -> list[Inequality] | None:
         """Return the conditions on m under which ℓ is finite somewhere in the closure of the task's set."""
-        logs = (term.args[0] for term in terms_of(task.objective) if isinstance(term, sp.log))
-        singular = {factor for argument in logs for factor, _ in factorise(argument)[1]}
+        singular = singular_factors(task.objective)
         edges = [
             each if singular & dict(factorise(each.slack)[1]).keys() else replace(each, kind="bound")
             for each in task.of_kind("edge")

@@ -41,7 +41,10 @@ class Sup:
             found = [] if task.facts.refutes() else list(filter(None, map(plain.cleaned, candidates(task))))
             needs = setting.feasibility(task)
             if needs is None:
-                options += [sp.And(*each.relations) for each in found]
+                options += [
+                    self._allowed([Inequality(z, z in each.strict) for z in each.conditions])
+                    for each in found
+                ]
             else:
                 options.append(self._allowed(needs))
             contenders += [Contender(each, task) for each in found]

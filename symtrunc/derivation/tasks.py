@@ -51,7 +51,7 @@ class Candidate:
     The conditions also hold what a local maximum needs. `active` are the sources of the constraints that it
     rests on; with `best_on_face`, no point that rests on those and meets `within` is better. `multipliers`
     are Lagrange's, by source, where they are known. `restated` are the conditions in other forms, which may
-    be easier to reason from.
+    be easier to reason from. The `strict` ones must be positive.
     """
 
     point: Mapping[Symbol, Expr]
@@ -63,10 +63,11 @@ class Candidate:
     multipliers: Mapping[Expr, Expr] | None = field(default_factory=dict)
     steps: tuple[Step, ...] = ()
     restated: tuple[Expr, ...] = ()
+    strict: frozenset[Expr] = frozenset()
 
     @property
     def relations(self) -> tuple[Boolean, ...]:
-        return tuple(map(at_least_zero, self.conditions))
+        return tuple(at_least_zero(slack, slack in self.strict) for slack in self.conditions)
 
     def extended(self, values: Mapping[Symbol, Expr], *steps: Step) -> Candidate:
         """Add the unknowns that were eliminated before this candidate's own."""

@@ -102,6 +102,14 @@ PROBLEMS = {
         ("k", "t", "1", "1 <= k <= t", "t >= 1", "t < 4", "t >= 6.5", "k"),
         [([3], (0, log(2))), ([4], (inf, log(1.5)))],
     ),
+    "a datum at a pole of one case": (
+        ("x", "a b", "exp(-a*x)", "x >= b", "a > 0", "a*b <= 2", "a*b >= 3"),
+        [([0, 2], (0, inf)), ([1, 3], (0, 3 - log(3) - 1))],
+    ),
+    "a comparison that is complex outside its case": (
+        ("x", "a b", "exp(-x/b)", "x >= a", "b > 0", "a + b == 1 or a + b == -1", "a + b >= 2"),
+        [([2, 4], (1 + log(2), 0))],
+    ),
     "a support that closes up": (
         ("x", "t", "1", "t <= x <= 2*t", "t > 0", "t <= 1", "t >= 1.25"),
         [([1.5, 2], (0, log(1.25)))],
