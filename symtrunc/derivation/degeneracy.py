@@ -36,7 +36,7 @@ def _vanishing(value: Expr, always: Facts, generic: Facts) -> Iterator[Expr]:
 
 
 def _residues(value: Expr, quantity: Expr, generic: Facts) -> list[Expr]:
-    """Return what must not be negative, lest a pole where the quantity vanishes drag the value down to -oo."""
+    """Return what must not be negative, lest a pole at the same place drag the value down to -oo."""
     rest = terms_of(value).get(sp.S.One, sp.S.Zero)
     shared = {factor for factor, power in factorise(rest)[1] if power < 0} & dict(
         factorise(quantity)[1]

@@ -31,6 +31,8 @@ def _solutions(task: Task, slack: Expr, first: Symbol | None) -> tuple[Symbol, l
     choices = [each for each in present if each not in task.whole] or present
     choices.sort(key=lambda each: (not task.domain.sign(slack.diff(each)), each != first))
     choices.sort(key=lambda each: not (is_affine(slack, (each,)) and task.domain.sign(slack.diff(each))))
+    if task.whole.issuperset(choices):  # only a coefficient of 1 is sure to give a whole solution
+        choices.sort(key=lambda each: abs(slack.diff(each)) != 1)
     for unknown in choices:
         with suppress(UndecidedSign):
             if zero := zero_of(slack, unknown, task.domain):

@@ -94,6 +94,11 @@ class Arithmetic:
             return partial(self._choose, [(then, when), (otherwise, lambda at: True)])
         if isinstance(node, sp.Contains) and node.args[1] == sp.S.Integers:
             return self._compile(sp.Eq(node.args[0], sp.floor(node.args[0]), evaluate=False), done)
+        if isinstance(node, sp.floor | sp.ceiling) and (whole := node.args[0].as_numer_denom())[1].is_Integer:
+            # One division, so that a whole quotient is exact.
+            top, bottom = (self._compile(part, done) for part in whole)
+            rounded = self.functions[type(node).__name__]
+            return lambda at: rounded(top(at) / bottom(at))
         if node.is_Add:
             # Rounded once, so that 1 - p - q is the same small number wherever it is written.
             add, terms = self.add, [self._signed(term, done) for term in node.args]

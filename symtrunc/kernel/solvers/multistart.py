@@ -15,6 +15,8 @@ _DRAWS = 12
 _STARTS = 4  # from each draw, and as many more for each further peak that it reveals
 _MOST_STARTS = 20
 _ROUGH = 1e-9
+# Steps between whole points along a slanted constraint.
+_SLANTS = [pair for pair in itertools.product(range(1, 6), repeat=2) if math.gcd(*pair) == 1]
 
 
 def maximise(landscape: Landscape, start: Point, landmarks: Point) -> tuple[Point, float]:
@@ -103,7 +105,13 @@ def _settle(
     """
     at, settled = _fit(landscape, at, scales, tolerance, rounds)
     axes = np.eye(len(at.x))[list(landscape.whole)]
-    pairs = [a + sign * b for a, b in itertools.combinations(axes, 2) for sign in (1, -1)]
+    slants = _SLANTS if landscape.equalities else _SLANTS[:1]
+    pairs = [
+        p * a + sign * q * b
+        for a, b in itertools.combinations(axes, 2)
+        for p, q in slants
+        for sign in (1, -1)
+    ]
     moves = [sign * move for move in (*axes, *pairs) for sign in (1, -1)]
     tried = {at.x}
     for _ in range(10 * rounds):
