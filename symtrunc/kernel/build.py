@@ -15,6 +15,7 @@ from symtrunc.kernel.bound import ROUNDING, BoundProblem, Values
 from symtrunc.kernel.formulas import Binder
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.lower import Lowering, declare
+from symtrunc.kernel.merging import merge_logs
 from symtrunc.kernel.nodes import Function
 from symtrunc.kernel.schedule import schedule
 from symtrunc.kernel.state import Layout
@@ -109,7 +110,9 @@ class Kernel:
     @cached_property
     def first_try(self) -> Function | None:
         def body(graph: Graph, values: Values) -> Value:
-            return self._bound.at_statistics(graph, values, ordinary=True).ordinary_log_lr()
+            return merge_logs(
+                graph, self._bound.at_statistics(graph, values, ordinary=True).ordinary_log_lr()
+            )
 
         return None if self._bound.gaps.iterate else self._define("first_try", self._bound.arguments, body)
 

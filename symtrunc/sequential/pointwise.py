@@ -26,6 +26,7 @@ _MOST_WORK_IN_A_POINT = 20_000  # estimates for nested loops run far too high
 _BUFFER = 2**14  # points at a time, where an input has to be converted or has no single stride
 _WORK_FOR_A_THREAD = 2 * 10**7  # operations
 _WORK_IN_A_CALL = 2 * 10**9  # machine code cannot be interrupted, so it has to return now and then
+_CARE = 8  # a point that has to be mended takes Python this many times as long as another
 _SCANS_IN_A_POINT = 1000  # Python looks for NaN among this many results in the time of one evaluation
 
 
@@ -51,6 +52,7 @@ class Pointwise:
         self.interpreted = precision.load(function)
         self.switch = Switch([function], precision, lambda loops: loops.array_loop(first_try() or function))
         self.mending = Switch([function], precision, lambda loops: loops.mending_loop(function))
+        self.mending.allowance /= _CARE
         self._dtype = np.dtype(object) if precision.exact else _FLOAT64
 
     def __call__(self, arguments: Sequence[Any], threads: int | None) -> tuple[Any, ...]:

@@ -1,4 +1,5 @@
 import math
+from itertools import starmap
 
 import mpmath
 import numpy as np
@@ -7,6 +8,7 @@ import sympy as sp
 
 from symtrunc.derivation.implicit import Optimisation, Root, XLogY
 from symtrunc.kernel.lower import Lowering
+from symtrunc.targets.python import PythonPrinter
 from symtrunc.targets.runtime import load
 from tests.reference import rule_of
 
@@ -88,3 +90,14 @@ def test_a_failed_root_in_a_condition_gives_nan_and_not_another_case():
     cases = load(Lowering().function("f", [x], [sp.Piecewise((1, root <= 0), (2, True))]))
     assert (cases(0.5), cases(3.0)) == (1, 2)
     assert math.isnan(cases(math.nan))
+
+
+def test_cases_that_exclude_each_other_share_a_log():
+    kernel = rule_of("guarantee-time-mean").kernel
+    source = PythonPrinter([kernel.first_try]).source().partition("def first_try")[2]
+    assert source.count("log1p(") + source.count("log_ratio(") == 2  # one for each hypothesis
+    points = np.random.default_rng(0).uniform([1, 0.1, -3], [9, 6, 6], (300, 3))
+    found, wanted = (np.array([*starmap(load(f), points)]) for f in (kernel.first_try, kernel.log_lr))
+    settled = ~np.isnan(found)
+    assert settled.sum() > 100
+    np.testing.assert_allclose(found[settled], wanted[settled], rtol=1e-12)

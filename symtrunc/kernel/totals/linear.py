@@ -10,6 +10,7 @@ from math import ceil, exp, expm1, factorial, floor, inf, isfinite, log, log1p
 from mpmath import bernfrac
 
 from symtrunc.kernel.routine import EPSILON, routine
+from symtrunc.kernel.stable import log_ratio
 
 _BERNOULLI = tuple(Fraction(*bernfrac(2 * k)) / factorial(2 * k) for k in range(1, 12))
 
@@ -44,7 +45,9 @@ def _decay(rate: float, width: float, *, any_precision: bool) -> tuple[float, fl
     cut = t * far * inverse if far > 0 else 0.0
     mean = share if flat else 1 - cut
     variance = 0.25 - remainder * (2 + t * t * remainder) if flat else 1 - cut * (cut + t) if far > 0 else 1.0
-    return log(scale) + log1p(-excess * inverse if flat else -far), scale * mean, scale * scale * variance
+    top, bottom = width if flat else 1 - far, 1 + excess if flat else rate
+    rest = log_ratio(top, bottom, (width - 1) - excess if flat else (1 - rate) - far)
+    return rest, scale * mean, scale * scale * variance
 
 
 @routine

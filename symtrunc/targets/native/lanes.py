@@ -267,6 +267,8 @@ class _Body:
             case Operation("log1p", (Operation("/", (above, below)),)):
                 excess, bottom = self.value(above), self.value(below)
                 return self.log_ratio(w.binary("fadd", bottom, excess), bottom, excess)
+            case Operation("+", (nodes.Number() | Element() as term, Operation("*", factors)), "real"):
+                return w.intrinsic("fmuladd", *map(self.value, (*factors, term)))  # a step of Horner's scheme
             case Operation("pow", (nodes.Number(base), exponent)) if base == 2:
                 return self.elementary().exp2(self.value(exponent))
         operands = [self.value(operand) for operand in expression.operands]
