@@ -80,6 +80,7 @@ def closed_forms(benchmarks):
         some = np.column_stack(points)[:100].tolist()
         first_point = first_call(call_of(rule, some[0]))
         compiling = first_call(call_of(rule, [column[:10_000] for column in points]))
+        call_of(rule, points)()  # compiles the loop for points beside an edge, if there are any
         stages = {name: make(*benchmark.formula(len(points))) for name, make in peers.COMPILERS.items()}
         for size, rows in arrays.items():
             columns = [column[:size] for column in points]
@@ -171,7 +172,8 @@ def run(count=10**7):
         def ours(rule=rule, data=data):
             return rule.run(data, c=1e-12, min_n=10)
 
-        assert ours().n == count
+        for _ in range(3):  # so that all that will be compiled has been
+            assert ours().n == count
         np.testing.assert_allclose(with_numpy(), ours().log_lr, atol=1e-5)
         tracemalloc.start()
         ours()

@@ -21,7 +21,7 @@ def merge_logs(graph: Graph, root: Value) -> Value:
             _own_logs(graph, otherwise, condition.below | then.below),
             strict=False,
         )
-        shared = {}
+        shared: dict[Value, Value] = {}
         for pair in pairs:
             operands = zip(*(_operands(graph, log) for log in pair), strict=True)
             call = graph.call(log_ratio.function(), *(graph.choose(condition, *two) for two in operands))

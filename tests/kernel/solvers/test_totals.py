@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symtrunc.derivation.integrals import LogIntegral, LogSum
+from symtrunc.kernel.lower import Lowering
 from symtrunc.kernel.solvers import tilt
 from symtrunc.targets.runtime import load
 from tests.kernel.solvers.solving import a, b, c, solver, u, w, x, y
@@ -43,7 +44,7 @@ def test_a_tilt_of_any_strength_at_any_scale(strength, sign, power):
 
 
 def test_the_first_guess_at_a_tilt_needs_only_one_step():
-    guess = load(tilt._guess.function())
+    guess = load(tilt._linear_tilt.function())
     for rate in np.geomspace(1e-3, 1e6, 300):
         assert guess(*tilted_law(rate, 1)[:2]) == pytest.approx(rate, rel=1.5e-8)
 
@@ -54,15 +55,13 @@ def test_a_tilt_that_is_clipped_or_unbounded():
     assert tilted()(0, 1, 5) == (-inf, inf)
 
 
-def test_only_a_linear_tilt_on_a_fixed_interval_is_recognised():
-    assert tilt.tilt_of(c * x - 2 * LogIntegral((3 * x + w) * u + x, u, 0, 1), x) == (
-        c / 6 - sp.S(1) / 3,
-        sp.S(4) / 3 - c / 6,
-        3,
-        w,
-    )
-    for total in LogIntegral(x * u**2, u, a, b), LogIntegral(x * u, u, a, sp.oo), LogIntegral(x * u, u, a, x):
-        assert tilt.tilt_of(-total, x) is None
+def test_only_a_linear_or_quadratic_tilt_on_a_fixed_interval_is_recognised():
+    # At the maximum the mean of u is c/6 - 1/3, which for a tilt 3x + w of 1 is 1/(e - 1).
+    guess = tilt.close_guess(c * x - 2 * LogIntegral((3 * x + w) * u + x, u, 0, 1), [x], [0])
+    found = load(Lowering().function("guess", [c, w], guess))(2 + 6 / (math.e - 1), 7)
+    assert found == pytest.approx(-2, rel=1e-7)
+    for total in LogIntegral(x * u**3, u, a, b), LogIntegral(x * u, u, a, sp.oo), LogIntegral(x * u, u, a, x):
+        assert tilt.close_guess(-total, [x], [0]) is None
 
 
 @pytest.mark.parametrize("shape", [1e-4, 1, 37.5, 1e6, 1e12])
