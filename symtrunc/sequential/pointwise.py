@@ -21,7 +21,7 @@ from symtrunc.sequential.switch import Switch
 
 type Arrays = list[NDArray[Any]]
 
-_FLOAT64 = np.dtype(np.float64)
+_FLOAT64, _WHOLE = np.dtype(np.float64), int | np.integer
 _MOST_WORK_IN_A_POINT = 20_000  # estimates for nested loops run far too high
 _BUFFER = 2**14  # points at a time, where an input has to be converted or has no single stride
 _WORK_FOR_A_THREAD = 2 * 10**7  # operations
@@ -57,7 +57,7 @@ class Pointwise:
 
     def __call__(self, arguments: Sequence[Any], threads: int | None) -> tuple[Any, ...]:
         """Return each result: numbers if all the arguments are, and else arrays of the broadcast shape."""
-        if threads is not None and not (isinstance(threads, int | np.integer) and threads > 0):
+        if threads is not None and not (isinstance(threads, _WHOLE) and threads > 0):
             raise ArgumentError(f"threads must be a whole number of at least 1, not {threads!r}.")
         if mpf in map(type, arguments) and self._wider and _needs_mpmath(arguments, self._wider.limit()):
             wide = self._wider.function()(arguments, threads)

@@ -1,7 +1,6 @@
 """Compile a loop for this processor, and call it on NumPy arrays without holding the GIL."""
 
 import ctypes
-import struct
 import threading
 import weakref
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from symtrunc.targets.native import deferred
 
-_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_char_p)
+_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p)
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_void_p)
 _COMPILING = threading.RLock()
 
@@ -69,8 +68,8 @@ class Loop:
 
     def __call__(self, count: int, columns: Sequence[NDArray[np.float64]]) -> int:
         """Run over `count` rows of float64 arrays of one dimension, or of none to repeat a number."""
-        misses = self._misses.value
-        result: int = self._entry(count, struct.pack(f"{len(columns)}P", *map(id, columns)))
+        misses, held = self._misses.value, tuple(columns)
+        result: int = self._entry(count, id(held) + tuple.__basicsize__)  # a tuple ends in its pointers
         if self._misses.value != misses:
             raise self._interruption
         return result
