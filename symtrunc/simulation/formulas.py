@@ -4,7 +4,6 @@ Neither compiles anything, since a calibration meets hundreds of formulas and us
 warnings are the caller's to silence.
 """
 
-import operator
 from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
@@ -16,6 +15,7 @@ from sympy import Basic, Symbol
 
 from symtrunc.errors import UnavailableError
 from symtrunc.model.conditions import excess
+from symtrunc.symbolic.floats import ELEMENTARY, FOLDS, Evaluator, Point
 
 type Bounds = tuple[Any, Any]
 """The least and greatest value; of a condition, whether it holds everywhere and whether it may somewhere."""
@@ -45,47 +45,13 @@ _VALLEYS: dict[Any, tuple[Callable[..., Any], float, tuple[float, float]]] = {
     sp.besseli: (special.iv, -np.inf, (0, np.inf)),
     sp.besselk: (special.kv, np.inf, (0, np.inf)),
 }
-_FOLDS: dict[Any, Callable[[Any, Any], Any]] = {
-    sp.Add: operator.add,
-    sp.Max: np.maximum,
-    sp.Min: np.minimum,
-    sp.And: np.logical_and,
-    sp.Or: np.logical_or,
-}
-_OTHERS: dict[Any, Callable[..., Any]] = {
-    sp.Mul: lambda *factors: reduce(operator.mul, factors),
-    sp.Pow: operator.pow,
-    sp.Mod: np.mod,
-    sp.sin: np.sin,
-    sp.cos: np.cos,
-    sp.tan: np.tan,
-    sp.Lt: np.less,
-    sp.Le: np.less_equal,
-    sp.Gt: np.greater,
-    sp.Ge: np.greater_equal,
-    sp.Eq: np.equal,
-    sp.Ne: np.not_equal,
-    sp.Not: np.logical_not,
-}
 
 
-def evaluate(formula: Basic, values: Mapping[Symbol, Any]) -> Any:
-    """Return the value of a formula or a condition, where each symbol is a float64 or an array of them."""
-    if formula.is_Symbol:
-        return values[formula]
-    if formula is sp.true or formula is sp.false:
-        return np.bool_(formula is sp.true)
-    if formula.is_number:
-        return np.float64(formula if formula.is_extended_real else np.nan)
-    if isinstance(formula, sp.Piecewise):
-        arms, tests = ([evaluate(pair[k], values) for pair in formula.args] for k in (0, 1))
-        return np.select(tests, arms, np.nan)
-    head, arguments = formula.func, [evaluate(part, values) for part in formula.args]
-    if head in _FOLDS:
-        return reduce(_FOLDS[head], arguments)
-    if head not in _VALLEYS and head not in _OTHERS:
-        raise UnavailableError(f"{formula} cannot be computed for a simulation. Give a sampler of your own.")
-    return (_OTHERS[head] if head in _OTHERS else _VALLEYS[head][0])(*arguments)
+def _unknown(formula: Basic, values: Point) -> Any:
+    raise UnavailableError(f"{formula} cannot be computed for a simulation. Give a sampler of your own.")
+
+
+evaluate = Evaluator({head: function for head, (function, _, _) in _VALLEYS.items()}, _unknown)
 
 
 def enclose(formula: Basic, box: Mapping[Symbol, Bounds]) -> Bounds:
@@ -98,9 +64,9 @@ def enclose(formula: Basic, box: Mapping[Symbol, Bounds]) -> Bounds:
         return _sign_test(formula, *enclose(excess(formula), box))
     if isinstance(formula, sp.Piecewise):
         return _cases(formula, box)
-    if formula.func in _FOLDS:
+    if formula.func in FOLDS:
         lows, highs = zip(*(enclose(part, box) for part in formula.args), strict=True)
-        return reduce(_FOLDS[formula.func], lows), reduce(_FOLDS[formula.func], highs)
+        return reduce(FOLDS[formula.func], lows), reduce(FOLDS[formula.func], highs)
     if formula.is_Mul:
         return reduce(_product, (enclose(part, box) for part in formula.args))
     if formula.is_Pow:
@@ -138,7 +104,8 @@ def _cases(formula: sp.Piecewise, box: Mapping[Symbol, Bounds]) -> Bounds:
 def _product(first: Bounds, second: Bounds) -> Bounds:
     corners = [x * y for x in first for y in second]
     # fmin passes over 0·inf, whose neighbours bound it, but must not pass over an end that is unknown.
-    unknown = np.where(np.isnan(np.minimum(np.minimum(*first), np.minimum(*second))), np.nan, 0)
+    least = reduce(np.minimum, (*first, *second))
+    unknown = np.where(np.isnan(least), np.nan, 0)
     return reduce(np.fmin, corners) + unknown, reduce(np.fmax, corners) + unknown
 
 
@@ -156,7 +123,7 @@ def _wave(head: Any, low: Any, high: Any) -> Bounds:
     def passes(phase: float, period: float = 2 * np.pi) -> Any:
         return np.ceil((low - phase) / period) <= np.floor((high - phase) / period)
 
-    ends = _OTHERS[head](low), _OTHERS[head](high)
+    ends = ELEMENTARY[head](low), ELEMENTARY[head](high)
     if head is sp.tan:
         pole = passes(np.pi / 2, np.pi)
         return np.where(pole, -np.inf, ends[0]), np.where(pole, np.inf, ends[1])

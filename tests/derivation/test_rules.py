@@ -111,7 +111,7 @@ PROBLEMS = {
         [([2, 4], (1 + log(2), 0))],
     ),
     "whole ends on a line": (
-        ("k", "A B", "1", "A <= k <= B", None, "2*A + B == 2", "3*A + 2*B >= 12", "k A B"),
+        ("k", "A B", "1", "A <= k <= B", None, "2*A + B == 2", "2*A + B >= 6", "k A B"),
         [([0, 0], (log(3), log(7))), ([3, 4], (log(3), 0))],
     ),
     "a support that closes up": (

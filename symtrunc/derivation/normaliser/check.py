@@ -12,8 +12,9 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.integrals import LogSum, LogTotal
-from symtrunc.derivation.normaliser.numeric import ACCURACY, Array, NotNumericError, Point, evaluate, total
+from symtrunc.derivation.normaliser.numeric import ACCURACY, Array, NotNumericError, evaluate, total
 from symtrunc.symbolic.facts import Facts
+from symtrunc.symbolic.floats import Point
 
 _CANDIDATES = 200
 _MOST_PROBES = 16

@@ -1,21 +1,19 @@
 """Quick float64 values of expressions and totals, on arrays. NaN means that no value was established."""
 
 import math
-from collections.abc import Callable, Mapping
-from functools import reduce
+from collections.abc import Callable
 from typing import Any
 
 import mpmath
 import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
-from sympy import Symbol
 lazy from scipy.special import gammaln
 
 from symtrunc.derivation.integrals import LogSum, LogTotal
+from symtrunc.symbolic.floats import Evaluator, Point
 
 Array = NDArray[Any]
-Point = Mapping[Symbol, Any]
 ACCURACY = 1e-6
 """Of a log total that is not NaN."""
 
@@ -45,63 +43,26 @@ def _log_gamma(z: Array) -> Any:
     return gammaln(z) if np.size(z) > _MANY else _elementwise(math.lgamma)(z)
 
 
-def _folding(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    return lambda *arguments: reduce(function, arguments)
-
-
-_SAME_NAME = "exp log sin cos tan sinh cosh tanh floor sign"
-_FUNCTIONS: dict[Any, Callable[..., Any]] = {
-    **{getattr(sp, name): getattr(np, name) for name in _SAME_NAME.split()},
-    **{getattr(sp, f"a{name}"): getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "sinh", "tanh")},
-    sp.Add: _folding(np.add),
-    sp.Mul: _folding(np.multiply),
-    sp.Max: _folding(np.maximum),
-    sp.Min: _folding(np.minimum),
-    sp.And: _folding(np.logical_and),
-    sp.Or: _folding(np.logical_or),
-    sp.Not: np.logical_not,
-    sp.Pow: np.power,
-    sp.Abs: np.abs,
-    sp.ceiling: np.ceil,
-    sp.Mod: np.mod,
-    sp.Lt: np.less,
-    sp.Le: np.less_equal,
-    sp.Gt: np.greater,
-    sp.Ge: np.greater_equal,
-    sp.Eq: np.equal,
-    sp.Ne: np.not_equal,
-    sp.loggamma: _log_gamma,
-    sp.gamma: _elementwise(math.gamma),
-    sp.factorial: _elementwise(lambda z: math.gamma(z + 1)),
-    sp.erf: _elementwise(math.erf),
-    sp.erfc: _elementwise(math.erfc),
-}
-
-
-def evaluate(expr: sp.Basic, point: Point) -> Any:
-    """The value of an expression or a condition. The caller silences NumPy's warnings."""
-    if expr in point:
-        return point[expr]
-    if expr.is_Atom:
-        if expr.is_Symbol:
-            raise NotNumericError(expr)
-        if expr.is_Boolean:
-            return np.bool_(bool(expr))
-        return np.float64(expr if expr.is_extended_real else np.nan)
-    if isinstance(expr, sp.log) and expr.args[0].is_Integer:
-        return np.float64(expr)  # a factorial may be beyond the range of floats
-    if isinstance(expr, LogTotal):
-        inner = {symbol: np.asarray(value)[..., None] for symbol, value in point.items()}
-        ends = evaluate(expr.lower, point), evaluate(expr.upper, point)
-        return total(
-            lambda x: evaluate(expr.exponent, inner | {expr.variable: x}), *ends, isinstance(expr, LogSum)
-        )
-    if isinstance(expr, sp.Piecewise):
-        values, conditions = ([evaluate(pair[k], point) for pair in expr.args] for k in (0, 1))
-        return np.select(conditions, values, np.nan)
-    if expr.func not in _FUNCTIONS:
+def _total_node(expr: sp.Basic, point: Point) -> Any:
+    if not isinstance(expr, LogTotal):
         raise NotNumericError(expr)
-    return _FUNCTIONS[expr.func](*(evaluate(part, point) for part in expr.args))
+    inner = {symbol: np.asarray(value)[..., None] for symbol, value in point.items()}
+    ends = evaluate(expr.lower, point), evaluate(expr.upper, point)
+    return total(
+        lambda x: evaluate(expr.exponent, inner | {expr.variable: x}), *ends, isinstance(expr, LogSum)
+    )
+
+
+evaluate = Evaluator(
+    {
+        sp.loggamma: _log_gamma,
+        sp.gamma: _elementwise(math.gamma),
+        sp.factorial: _elementwise(lambda z: math.gamma(z + 1)),
+        sp.erf: _elementwise(math.erf),
+        sp.erfc: _elementwise(math.erfc),
+    },
+    _total_node,
+)
 
 
 def total(exponent: Callable[[Array], Array], lower: Any, upper: Any, whole: bool) -> Any:
@@ -124,6 +85,12 @@ def _log_sum(logs: Array) -> Any:
     return top + np.log(np.exp(logs - top[..., None]).sum(axis=-1))
 
 
+def _log_distance(first: Any, second: Any) -> Any:
+    """log |exp(first) - exp(second)|."""
+    excess = np.expm1(second - first)  # mypy takes minutes over nested NumPy calls on untyped values
+    return first + np.log(abs(excess))
+
+
 def _integral(
     exponent: Callable[[Array], Array], lower: Array, upper: Array, reach: float = np.inf
 ) -> tuple[Any, Any]:
@@ -140,7 +107,7 @@ def _integral(
     outermost = usable.argmax(axis=-1), len(_T) - 1 - usable[..., ::-1].argmax(axis=-1)
     edge = np.maximum(*(np.take_along_axis(logs, k[..., None], -1)[..., 0] for k in outermost))
     value, coarse = _log_sum(logs), _log_sum(logs[..., ::2]) + math.log(2)
-    error = np.logaddexp(value + np.log(np.abs(np.expm1(coarse - value))), edge + 4)
+    error = np.logaddexp(_log_distance(value, coarse), edge + 4)
     middle = logs[..., np.abs(_T) < 2].max(axis=-1)
     diverges = (edge == logs.max(axis=-1)) & (edge > middle + 12) & np.isfinite(middle)
     # Beside a finite end, so steep a rise may be a peak that floats do not resolve.
@@ -158,6 +125,6 @@ def _sum(exponent: Callable[[Array], Array], lower: Array, upper: Array) -> tupl
         return head, -np.inf
     # Beyond this reach, differences of log-gamma functions are rounding noise.
     tail, error = _integral(exponent, lower + _TERMS - 0.5, upper + 0.5, reach=1e10)
-    slope = logs[..., -1] + np.log(np.abs(np.expm1(logs[..., -2] - logs[..., -1])))
-    error = np.logaddexp(np.nan_to_num(error, nan=-np.inf), np.nan_to_num(slope, nan=-np.inf))
+    slope = _log_distance(logs[..., -1], logs[..., -2])
+    error = np.logaddexp(*(np.nan_to_num(each, nan=-np.inf) for each in (error, slope)))
     return np.logaddexp(head, tail), np.where(np.isinf(upper[..., 0]), error, np.maximum(error, tail))
