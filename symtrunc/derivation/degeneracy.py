@@ -112,7 +112,8 @@ def _simplest(quantity: Expr, setting: Setting, facts: Facts) -> Expr:
 
 def _at_equal_data(quantity: Expr, setting: Setting) -> dict[Symbol, Expr]:
     """Return the maxima in terms of the mean, if the quantity is a variance: it is 0 only for equal data."""
-    family, found = setting.family, {}
+    family = setting.family
+    found: dict[Symbol, Expr] = {}
     for spread in setting.hull.spreads:
         if spread.symbol == quantity and len(spread.covariances) == 1:
             _, index, other = spread.covariances[0]

@@ -139,7 +139,8 @@ def hull(family: Family, s: tuple[Symbol, ...], m: Sequence[Symbol], names: Name
             for top, T in zip(m, family.T.values(), strict=True):
                 if bound := below_maximum(Y, T, top, family, facts):
                     slacks.append(bound[0] * (bound[1] - mean))
-    spreads, means = [], {}
+    spreads: list[Spread] = []
+    means: dict[Symbol, Expr] = {}
     inside = facts.given(family.sample_space, *seen.relations)
     bounded = facts.given(*(Inequality(slack, True).relation for slack in slacks))
     for j, (mean, Y) in enumerate(statistics.items()):

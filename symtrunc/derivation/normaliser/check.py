@@ -63,14 +63,13 @@ def probes(
         [np.broadcast_to(evaluate(kind, columns), _CANDIDATES) for kind in (sp.true, *kinds)]
     ).T
     chosen: dict[bytes, dict[tuple[float, ...], int]] = {}
-    for k in np.flatnonzero(allowed):
+    for k in np.flatnonzero(allowed).tolist():
         alike = chosen.setdefault(outcomes[k].tobytes(), {})
         if many or len(alike) < 3:
             values = np.array([columns[s][k] for s in order if s in symbols])
             alike.setdefault(tuple(values if many else np.sign(values)), k)
-    return [{s: columns[s][k] for s in order} for alike in chosen.values() for k in alike.values()][
-        :_MOST_PROBES
-    ]
+    rows = [*alike.values() for alike in chosen.values()]
+    return [{s: columns[s][k] for s in order} for k in rows[:_MOST_PROBES]]
 
 
 def disagreement(
@@ -183,7 +182,8 @@ def _declared(
         at = {**point, x: values}
         # Between whole numbers, where a sum's tail is integrated, the region says nothing.
         inside = evaluate(region, {**point, x: np.round(values)} if whole else at)
-        return np.where(inside, evaluate(exponent, at) + np.zeros_like(values), -np.inf)
+        heights: Array = evaluate(exponent, at) + np.zeros_like(values)
+        return np.where(inside, heights, -np.inf)
 
     finite = {cut + shift for cut in cuts if math.isfinite(cut) for shift in ((0, 1) if whole else (0,))}
     edges = [-math.inf, *sorted(finite), math.inf]

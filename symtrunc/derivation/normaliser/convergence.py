@@ -122,7 +122,8 @@ def _converges_at(terms: Terms, x: Symbol, point: Expr, side: int, growth: Growt
 
 def _tends_down(series: Series, growth: Growth) -> Boolean:
     """The condition that the first unbounded term whose coefficient is not 0 is negative."""
-    options, level, known = [], sp.true, {}
+    options, level = [], sp.true
+    known: dict[Expr, Expr] = {}
     for scale, general in series.terms:
         if growth.compare(scale, UNIT) <= 0:
             break

@@ -91,7 +91,7 @@ def _candidates(f: Integrand) -> Iterator[Expr]:
 
 def _first(f: Integrand, facts: Facts, **changes: Expr) -> Expr:
     """The first formula for a variant of f, and NaN if there is none."""
-    return next(_candidates(replace(f, facts=facts, **changes)), sp.nan)  # type: ignore[arg-type]
+    return next(_candidates(replace(f, facts=facts, **changes)), sp.nan)
 
 
 def _by_arms(f: Integrand) -> Expr | None:

@@ -261,10 +261,11 @@ class _Search:
                 node = kept(LogSum if f.whole else LogIntegral, f)
             parts.append(Piece(value, span.condition, converges, settled))
             nodes.append(Piece(node, span.condition, converges, settled))
-        for candidate in parts, nodes:
-            point = disagreement(exponent, x, region, breaks, candidate, self.integers, self.facts)
-            if point is None:
-                return candidate
+        if disagreement(exponent, x, region, breaks, parts, self.integers, self.facts) is None:
+            return parts
+        point = disagreement(exponent, x, region, breaks, nodes, self.integers, self.facts)
+        if point is None:
+            return nodes
         where = ", ".join(f"{symbol} = {value:g}" for symbol, value in point.items())
         raise ConvergenceError(
             f"Quadrature over {x} at {where} contradicts the analysis of where exp({exponent}) has a "
