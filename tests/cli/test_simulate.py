@@ -82,6 +82,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_ends_cleanly():
         stdout=subprocess.PIPE,
         stderr=terminal,
         env=os.environ | {"TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as process:
         os.close(terminal)
         shown = b""
