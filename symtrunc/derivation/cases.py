@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 from symtrunc.derivation.algebra import is_undefined, singular_factors, tidy
 from symtrunc.derivation.implicit import Peak, Root
 from symtrunc.derivation.tasks import Candidate, Task
-from symtrunc.symbolic.factoring import factorise, is_square_root, is_zero, size
+from symtrunc.symbolic.factoring import factorise, generators, is_square_root, is_zero, size
 from symtrunc.symbolic.facts import Facts, at_least_zero, negated, slack_of
 
 LARGEST_TIDIED = 80
@@ -116,7 +116,8 @@ class Ordering:
         ahead = at_least_zero(both.reduced(lead))
         if both.sign(lead) == -1:
             return absent
-        return ahead if own.refutes(absent, negated(ahead)) else sp.Or(absent, ahead)
+        alone = _is_defined(ahead, own) and own.refutes(absent, negated(ahead))
+        return ahead if alone else sp.Or(absent, ahead)
 
     def with_outright(self, contenders: list[Contender]) -> list[Contender]:
         return [
@@ -174,6 +175,16 @@ class Ordering:
         return [*kept[:-1], *(Entry(sp.true, last.payload) for last in kept[-1:])]
 
 
+def _is_defined(condition: Boolean, facts: Facts) -> bool:
+    """Whether every log and root in a condition is proved real."""
+    if isinstance(condition, sp.And | sp.Or):
+        return all(_is_defined(part, facts) for part in condition.args)
+    found = generators(slack_of(condition)) if condition.is_Relational else ()
+    return all(
+        facts.nonnegative(each.args[0]) for each in found if isinstance(each, sp.log | sp.LambertW | sp.Pow)
+    )
+
+
 def shortened(condition: Boolean, facts: Facts) -> Boolean:
     """Return a shorter condition that agrees with this one wherever the facts hold."""
     if not isinstance(condition, sp.And | sp.Or):
@@ -182,5 +193,6 @@ def shortened(condition: Boolean, facts: Facts) -> Boolean:
     parts = sorted(condition.args, key=lambda part: (-size(part), sp.default_sort_key(part)))
     for k, part in enumerate(parts):
         others = [each if conjunction else negated(each) for each in parts[:k] + parts[k + 1 :]]
-        parts[k] = shortened(part, facts.given(*others))
+        # What is real only thanks to this part cannot make this part needless.
+        parts[k] = shortened(part, facts.given(*(each for each in others if _is_defined(each, facts))))
     return condition.func(*parts)

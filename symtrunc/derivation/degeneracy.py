@@ -38,12 +38,9 @@ def _vanishing(value: Expr, always: Facts, generic: Facts) -> Iterator[Expr]:
 def _residues(value: Expr, quantity: Expr, generic: Facts) -> list[Expr]:
     """Return what must not be negative, lest a pole at the same place drag the value down to -oo."""
     rest = terms_of(value).get(sp.S.One, sp.S.Zero)
-    shared = {factor for factor, power in factorise(rest)[1] if power < 0} & dict(
-        factorise(quantity)[1]
-    ).keys()
-    if not shared or generic.sign(rest) == 1:
-        return []
-    return [factored(rest * quantity)]
+    own = dict(factorise(quantity)[1])
+    order = max((-power for factor, power in factorise(rest)[1] if factor in own), default=0)
+    return [factored(rest * quantity**order)] if order > 0 and generic.sign(rest) != 1 else []
 
 
 def _has_no_mass(statistic: Expr, setting: Setting) -> bool:

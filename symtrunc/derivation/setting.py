@@ -15,7 +15,7 @@ from symtrunc.derivation.regions import Piece, Regions, System, solvable
 from symtrunc.derivation.results import Statistics
 from symtrunc.derivation.statistics import Names, hull
 from symtrunc.derivation.tasks import Constraint, Task
-from symtrunc.derivation.writing import finite_at_edges, stated
+from symtrunc.derivation.writing import right_at_edges, stated
 from symtrunc.model.problem import Problem
 from symtrunc.symbolic.factoring import factorise
 from symtrunc.symbolic.facts import Facts, at_least_zero, negated
@@ -66,7 +66,7 @@ class Setting:
     def stated(self, condition: Boolean) -> Boolean:
         family = self.family
         if family.integers & {*family.observation} or sp.Tuple(*family.Y.values()).has(*_FLAT_IN_PLACES):
-            condition = finite_at_edges(condition, self.always)
+            condition = right_at_edges(condition, self.always, self.generic)
         return stated(condition, self.constants)
 
     def constraints(self, piece: Piece) -> list[Constraint]:

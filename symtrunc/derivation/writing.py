@@ -8,8 +8,17 @@ from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import terms_of
+from symtrunc.derivation.cases import shortened
 from symtrunc.derivation.implicit import XLogY
-from symtrunc.symbolic.factoring import factored, factorise, gathered, generators, is_square_root, size
+from symtrunc.symbolic.factoring import (
+    coefficients,
+    factored,
+    factorise,
+    gathered,
+    generators,
+    is_square_root,
+    size,
+)
 from symtrunc.symbolic.facts import Facts, at_least_zero, is_strict, slack_of
 
 HIGHEST_POWER = 3
@@ -125,11 +134,32 @@ def written(value: Expr, always: Facts, generic: Facts, gap: bool = False) -> Ex
     return rest + sp.Add(*(weight * term for term, weight in terms_of(numbers).items()))
 
 
-def finite_at_edges(condition: Boolean, always: Facts) -> Boolean:
-    """Restate the relations that hold the log of what may be 0, such as the share of an empty cell."""
+def right_at_edges(condition: Boolean, always: Facts, generic: Facts) -> Boolean:
+    """Restate the relations that are undefined, or hold for no reason, where a cell is empty."""
     if isinstance(condition, sp.And | sp.Or):
-        return condition.func(*(finite_at_edges(part, always) for part in condition.args))
-    if not condition.is_Relational or not condition.has(sp.log):
+        return condition.func(*(right_at_edges(part, always, generic) for part in condition.args))
+    if not isinstance(condition, sp.Ge | sp.Gt | sp.Le | sp.Lt):
+        return condition
+    squared = _without_root(condition, always, generic)
+    return _without_log_of_zero(condition, always) if squared is None else squared
+
+
+def _without_root(condition: Boolean, always: Facts, generic: Facts) -> Boolean | None:
+    """Square a relation whose two sides are equal all along an edge, and divide out the factor at fault."""
+    slack = sp.expand_mul(slack_of(condition))
+    roots = list(filter(is_square_root, generators(slack)))
+    parts = coefficients(slack, roots[0]) if len(roots) == 1 else []
+    if len(parts) != 2 or parts[0].has(*roots) or not (side := generic.sign(parts[1])):
+        return None
+    excess = side * (parts[1] ** 2 * roots[0].base - parts[0] ** 2)
+    if not any(generic.sign(factor) and not always.sign(factor) for factor, _ in factorise(excess)[1]):
+        return None
+    relations = (at_least_zero(generic.reduced(each), is_strict(condition)) for each in (parts[0], excess))
+    return shortened((sp.Or if side > 0 else sp.And)(*relations), generic)
+
+
+def _without_log_of_zero(condition: Boolean, always: Facts) -> Boolean:
+    if not condition.has(sp.log):
         return condition
     terms = terms_of(slack_of(condition))
     singular = [term for term in terms if isinstance(term, sp.log) and always.sign(term.args[0]) != 1]

@@ -114,6 +114,13 @@ PROBLEMS = {
         ("k", "A B", "1", "A <= k <= B", None, "2*A + B == 2", "2*A + B >= 6", "k A B"),
         [([0, 0], (log(3), log(7))), ([3, 4], (log(3), 0))],
     ),
+    "a multiplier that is 0/0 in an empty cell": (
+        (
+            *("i j", "a b", "a**i*b**j/(factorial(i)*factorial(j))", "i >= 0 and j >= 0", "a > 0 and b > 0"),
+            *("2 <= b - a <= 3", "b - a <= 1", "i j"),
+        ),
+        [([[0, 3], [0, 4]], (3.5 * log(3.5 / 3) - 0.5, 3.5 * log(2) - 1))],
+    ),
     "a support that closes up": (
         ("x", "t", "1", "t <= x <= 2*t", "t > 0", "t <= 1", "t >= 1.25"),
         [([1.5, 2], (0, log(1.25)))],
@@ -131,6 +138,15 @@ def test_closed_form_and_numbers_match_the_algebra(declaration, samples):
         if nan not in gaps:
             at = exact_statistics(shape, data)
             assert [float(sp.N(formula.subs(at), 30)) for formula in shape.log_lr] == expected
+
+
+def test_a_comparison_keeps_the_guard_of_its_logs():
+    H0, H1 = "b - a <= 2 or b < 3", "b - a >= 3 and b >= 3"
+    rule = derive(
+        "x", "a b", "exp(-x/b)", "x >= a", "b > 0", H0, H1, prior_support=f"({H0}) or ({H1})"
+    ).lambdify()
+    for least in (-2, -2.5):  # H0 is then best at b = 3, and the mean excess is 6
+        assert rule.evaluate([least, least + 12]) == pytest.approx((2 * divergence(2), 0))
 
 
 def test_a_search_does_not_claim_a_proof():
