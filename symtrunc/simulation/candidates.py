@@ -83,7 +83,7 @@ class Candidates:
         )
         # A free coordinate has no edge at 0 to bound it away from.
         outward = (ray for ray in edge.rays(range(1, 9)) if ray.coordinate.kind != "free")
-        for ray in [*edge.rays(range(-1, -9, -1)), *outward]:
+        for ray in [*outward, *edge.rays(range(-1, -9, -1))]:
             if any(self._is_idle(each) is not None and self._rate(each, 1) > 0 for each in ray.places[::2]):
                 return _bound_it(ray.coordinate, not ray.grows, where)
         return (
