@@ -40,10 +40,8 @@ def _attempt(task: Task, most_searched: int) -> list[Candidate]:
     def solve(task: Task) -> list[Candidate]:
         if not task.unknowns:
             return [_finished(task)]
-        face, unknowns = (
-            {each.source for each in task.of_kind("bound", "check", "equality")},
-            {*task.unknowns},
-        )
+        face = {each.source for each in task.of_kind("bound", "check", "equality")}
+        unknowns = set(task.unknowns)
         # Where a face defeated every order of elimination, it is no easier part of the way along one.
         if any(face == tried and unknowns < more for tried, more in unsolved):
             raise Declined

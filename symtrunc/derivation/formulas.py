@@ -15,6 +15,11 @@ from symtrunc.symbolic.factoring import is_opaque
 from symtrunc.symbolic.facts import Facts, negated
 
 
+def _one_at_zero(expr: Expr) -> Expr:
+    """Return 1 where expr is 0 and 0 elsewhere, without a Piecewise, whose every branch would be compared."""
+    return 1 - sp.sign(expr) ** 2
+
+
 def _comparable(expr: Expr, facts: Facts) -> Expr:
     """Keep one side of a relation real and finite where another condition rules its case out.
 
@@ -24,11 +29,11 @@ def _comparable(expr: Expr, facts: Facts) -> Expr:
         return expr
     parts = [_comparable(part, facts) if isinstance(part, Expr) else part for part in expr.args]
     if isinstance(expr, XLogY):
-        return parts[0] * sp.log(parts[1] + 1 - sp.sign(parts[0]) ** 2)
+        return parts[0] * sp.log(parts[1] + _one_at_zero(parts[0]))
     root = expr.is_Pow and not expr.exp.is_Integer
     if not (root or isinstance(expr, sp.log)) or facts.nonnegative(expr.args[0]):
         return expr.func(*parts)
-    return abs(parts[0]) ** parts[1] if root else sp.log(abs(parts[0]) + 1 - sp.sign(parts[0]) ** 2)
+    return abs(parts[0]) ** parts[1] if root else sp.log(abs(parts[0]) + _one_at_zero(parts[0]))
 
 
 def plain(expr: sp.Basic, derivation: Derivation) -> sp.Basic:

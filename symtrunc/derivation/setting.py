@@ -43,6 +43,7 @@ class Setting:
         maxima = range_of_maxima(family, m, given)
         self.seen = given.given(*(each.relation for each in maxima))
         continuous = not family.integers.intersection(family.observation)
+        self._edges_have_mass = not continuous or sp.Tuple(*family.Y.values()).has(*_FLAT_IN_PLACES)
         inner = [
             at_least_zero(each.slack, strict=True) for each in maxima if continuous and each.slack.has(*m)
         ]
@@ -64,8 +65,7 @@ class Setting:
         self.b = normalised.working
 
     def stated(self, condition: Boolean) -> Boolean:
-        family = self.family
-        if family.integers & {*family.observation} or sp.Tuple(*family.Y.values()).has(*_FLAT_IN_PLACES):
+        if self._edges_have_mass:
             condition = right_at_edges(condition, self.always, self.generic)
         return stated(condition, self.constants)
 
