@@ -11,7 +11,7 @@ from sympy import Dummy, Expr, Symbol
 
 from symtrunc.derivation.results import Case, Derivation
 from symtrunc.kernel import wide
-from symtrunc.kernel.careful import Careful, Watchful
+from symtrunc.kernel.careful import Careful, Hasty, Watchful
 from symtrunc.kernel.evaluation import Evaluation, holds
 from symtrunc.kernel.extent import range_of
 from symtrunc.kernel.formulas import Binder, Cases, Gaps, gaps_of
@@ -91,17 +91,20 @@ class BoundProblem:
         return self.layout.single(translator.inputs, graph.every(checks), self.limit if watch_range else None)
 
     def at_statistics(self, graph: Graph, values: Values, ordinary: bool = False) -> Evaluation:
-        """With `ordinary`, statistics on an edge may pass for invalid, and a sum that cancels gives NaN."""
+        """With `ordinary`, statistics on an edge may pass for invalid, and NaN asks for a second try."""
         statistics, rounding, spreads = self.derivation.statistics, self._rounding, self._spreads
         raw = Translator(Inputs(graph, values, {}, spreads, self.any_precision))
         n = values[statistics.n]
-        size = graph.apply("+", n, *(graph.apply("abs", values[symbol]) for symbol in self.arguments[1:]))
-        checks = [graph.apply(">", n, graph.zero), graph.apply("<", size, graph.inf)]
-        checks.append(raw.condition(self._assumption, Facts()))
+        given = [values[symbol] for symbol in self.arguments[1:]]
+        checks = [raw.condition(self._assumption, Facts())]
         if ordinary:
+            total = graph.apply("+", n, *given)
+            checks.append(graph.apply(">", n, graph.apply("-", total, total)))  # NaN unless all are finite
             checks.append(raw.condition(self._attainable_if_bounded, Facts()))
             clamped = spreads
         else:
+            size = graph.apply("+", n, *(graph.apply("abs", value) for value in given))
+            checks += [graph.apply(">", n, graph.zero), graph.apply("<", size, graph.inf)]
             checks.append(holds(raw, Tolerance(_ROUNDINGS_FORGIVEN * rounding, spreads), self._attainable))
             clamped = {
                 symbol: sp.Max(spread, 0, evaluate=False) if self._facts.nonnegative(symbol) else spread
@@ -110,7 +113,7 @@ class BoundProblem:
         translator = self._careful(replace(raw.inputs, definitions=clamped))
         value = translator.value
         if isinstance(translator, Careful):
-            translator = watchful = Watchful(translator)
+            translator = watchful = (Hasty if ordinary else Watchful)(translator)
             value = watchful.value if ordinary else watchful.checked
         has_means = self.gaps.unbounded.has(*statistics.s, *spreads) if statistics.s else False
         degeneracy = Tolerance(rounding * (_ROUNDINGS_IN_A_MEAN if has_means else 1), spreads)

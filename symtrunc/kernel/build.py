@@ -64,7 +64,7 @@ class Kernel:
 
     Two short cuts serve long loops. They are None where a solver would take most of the time anyway.
 
-        first_try(n, *s, *m)                        log_lr at ordinary points, and NaN at the others
+        first_try(n, *s, *m)                        whether the point is ordinary, then log_lr or NaN if it is
         carries_on(*state, threshold0, threshold1)  true only where the decision is sure to be CONTINUE
     """
 

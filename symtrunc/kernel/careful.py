@@ -274,3 +274,10 @@ class Watchful(Quick):
         )
         self._watched |= total.bit
         return total
+
+
+class Hasty(Watchful):
+    """Also leaves 0·log 0 as NaN, for a second try."""
+
+    def _vanishes(self, weight: Expr, facts: Facts) -> Value:
+        return self.graph.false

@@ -10,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.kernel import nodes
 from symtrunc.kernel.formulas import Cases, Gaps
-from symtrunc.kernel.graph import Graph, Value
+from symtrunc.kernel.graph import Graph, Value, is_never_negative
 from symtrunc.kernel.status import Status
 from symtrunc.kernel.tolerance import Tolerance
 from symtrunc.kernel.translate import Translator
@@ -62,9 +62,8 @@ class Evaluation:
         return graph.choose(usable, graph.choose(self._is_empty(0), nothing, pair), nothing)
 
     def ordinary_log_lr(self) -> Value:
-        """Return log_lr where the overall sup is plainly finite, and NaN elsewhere."""
-        graph = self.graph
-        return graph.choose(self._is_ordinary(), self._bounded_pair(), graph.join(graph.nan, graph.nan))
+        """Return whether the overall sup is plainly finite, and then the log_lr that this would give."""
+        return self.graph.join(self._is_ordinary(), *self.graph.split(self._bounded_pair()))
 
     def is_below(self, thresholds: Sequence[Value]) -> Value:
         """Return a cheap condition that holds only where each log_lr is a number below its threshold."""
@@ -109,7 +108,8 @@ class Evaluation:
         for index, gaps in enumerate(self.formulas.gaps, start=1):
             total = gap = graph.named(f"gap{index - 1}", self.first(index, gaps, self.value))
             if gap is not graph.zero:
-                clamped = graph.choose(graph.apply("<=", gap, graph.zero), graph.zero, gap)
+                below = graph.false if is_never_negative(gap) else graph.apply("<=", gap, graph.zero)
+                clamped = graph.choose(below, graph.zero, gap)
                 if self.formulas.iterate:  # a solver has failed if only a part is unbounded
                     failed = graph.apply("==", gap, graph.apply("neg", graph.inf))
                     clamped = graph.choose(failed, graph.nan, clamped)

@@ -30,6 +30,18 @@ class Value:
     certain: int
 
 
+def is_never_negative(value: Value) -> bool:
+    """Say whether a value is NaN or at least 0 by its form alone, whatever the rounding."""
+    match value.operator, value.operands:
+        case "leaf", _:
+            return isinstance(value.detail, nodes.Number) and value.detail.value >= 0
+        case "*", (first, second) if first is second:
+            return True
+        case (("+" | "*" | "choice"), (*_, first, second)):
+            return is_never_negative(first) and is_never_negative(second)
+    return value.operator in ("abs", "sqrt", "exp")
+
+
 class Graph:
     """Makes values, each once, and drops operations that change nothing."""
 
@@ -77,13 +89,15 @@ class Graph:
                 return first
             case "*" if first is self.one:
                 return last
+            case "neg" if first.operator == "-":
+                return self.apply("-", *reversed(first.operands))
             case "neg" | "not" if first.operator == operator:
                 return first.operands[0]
             case "neg" | "abs" if first.operator == "leaf" and isinstance(first.detail, nodes.Number):
                 return self.number(-first.detail.value if operator == "neg" else abs(first.detail.value))
             case "abs" if first.operator in ("neg", "abs"):
                 return self.apply("abs", first.operands[0])
-            case "abs" if first.operator == "*" and first.operands[0] is first.operands[1]:
+            case "abs" if is_never_negative(first):
                 return first
             case "isfinite" if first.operator == "neg":
                 return self.apply("isfinite", first.operands[0])

@@ -304,9 +304,10 @@ def factorise(expression: Expr) -> tuple[Expr, Powers, Powers]:
     below: Powers = []
     for factor in sp.Mul.make_args(varying):
         base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
-        if base.is_Add and exponent.is_Integer:
-            scale, base = stable.primitive(base)
-            constant *= scale**exponent
+        if base.is_Add and exponent.is_Rational:
+            scale, bare = stable.primitive(base)
+            if (scale**exponent).is_Rational:  # so that multiples of a sum share one power
+                constant, base = constant * scale**exponent, bare
         if exponent.is_number and exponent.is_negative:
             below.append((base, -exponent))
         else:

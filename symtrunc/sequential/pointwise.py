@@ -18,6 +18,7 @@ from symtrunc.kernel.work import Work
 from symtrunc.sequential.observations import to_number
 from symtrunc.sequential.precision import Precision, is_beyond
 from symtrunc.sequential.switch import Switch
+lazy from symtrunc.targets.native.arrays import array_loop, first_loop, mending_loop
 
 type Arrays = list[NDArray[Any]]
 
@@ -38,7 +39,7 @@ class Wider(NamedTuple):
 
 
 class Pointwise:
-    """`first_try` gives a cheaper function with the same results or NaN, if there is one."""
+    """`first_try` gives a cheaper function, if there is one, whose first result says whether it served."""
 
     def __init__(
         self,
@@ -50,8 +51,8 @@ class Pointwise:
         self.function, self.precision, self._first_try = function, precision, first_try
         self._wider = wider
         self.interpreted = precision.load(function)
-        self.switch = Switch([function], precision, lambda loops: loops.array_loop(first_try() or function))
-        self.mending = Switch([function], precision, lambda loops: loops.mending_loop(function))
+        self.switch = Switch([function], precision, self._first_source)
+        self.mending = Switch([function], precision, lambda: mending_loop(function))
         self.mending.allowance /= _CARE
         self._dtype = np.dtype(object) if precision.exact else _FLOAT64
 
@@ -76,6 +77,10 @@ class Pointwise:
             self._share(arrays, results, count, max(threads, 1))
         return tuple(results) if shape else tuple(block.ravel().tolist())
 
+    def _first_source(self) -> str:
+        first_try = self._first_try()
+        return first_loop(first_try) if first_try else array_loop(self.function)
+
     @cached_property
     def _work(self) -> int:
         return min(Work().of(self._first_try() or self.function) + 20, _MOST_WORK_IN_A_POINT)
@@ -98,8 +103,9 @@ class Pointwise:
 
     def _interpret(self, arrays: Arrays, results: Arrays, rows: slice | NDArray[np.intp]) -> None:
         columns = (np.broadcast_to(array, results[0].shape).flat[rows].tolist() for array in arrays)
-        points = zip(*columns, strict=True)
-        values = [self.interpreted(*point, *self.precision.trailing(point)) for point in points]
+        values = [
+            self.interpreted(*point, *self.precision.trailing(point)) for point in zip(*columns, strict=True)
+        ]
         for result, column in zip(
             results, np.array(values, self._dtype).reshape(-1, len(results)).T, strict=True
         ):
@@ -122,9 +128,9 @@ class Pointwise:
         """Redo in mpmath the points that are NaN and whose arguments may have made a product overflow."""
         if not self._wider or not (rows := _failed_rows(results)).size:
             return
-        points = np.array([np.broadcast_to(array, results[0].shape).flat[rows] for array in arrays], float)
-        if (extreme := is_beyond(points, self._wider.limit()).any(axis=0)).any():
-            redone = self._wider.function()([*points[:, extreme]], 1)
+        given = np.array([np.broadcast_to(array, results[0].shape).flat[rows] for array in arrays], float)
+        if (extreme := is_beyond(given, self._wider.limit()).any(axis=0)).any():
+            redone = self._wider.function()([*given[:, extreme]], 1)
             for result, values in zip(results, redone, strict=True):
                 result.flat[rows[extreme]] = values
 

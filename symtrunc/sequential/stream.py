@@ -15,6 +15,7 @@ from symtrunc.sequential.observations import Block
 from symtrunc.sequential.precision import Precision
 from symtrunc.sequential.stepper import State, Stepper
 from symtrunc.sequential.switch import Switch
+lazy from symtrunc.targets.native import streams
 
 _NEVER_STOP = 0, 0, math.inf, math.inf
 
@@ -149,12 +150,12 @@ class Stream:
 
     @cached_property
     def _folding(self) -> Switch:
-        return Switch([self.kernel.step], self.precision, lambda loops: loops.path_loop(self.kernel, None))
+        return Switch([self.kernel.step], self.precision, lambda: streams.path_loop(self.kernel, None))
 
     @cached_property
     def _tracing(self) -> Switch:
         kernel, report = self.kernel, self.kernel.state_log_lr
-        return Switch([kernel.step, report], self.precision, lambda loops: loops.path_loop(kernel, report))
+        return Switch([kernel.step, report], self.precision, lambda: streams.path_loop(kernel, report))
 
     @cached_property
     def _stopping(self) -> Switch:
@@ -162,5 +163,5 @@ class Stream:
         return Switch(
             [kernel.step, kernel.decision],
             self.precision,
-            lambda loops: loops.stopping_loop(kernel, judging(kernel.carries_on)),
+            lambda: streams.stopping_loop(kernel, judging(kernel.carries_on)),
         )

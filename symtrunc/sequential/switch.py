@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from types import ModuleType
 
 from symtrunc.kernel.nodes import Function
 from symtrunc.kernel.work import is_opaque, iterates
 from symtrunc.sequential.precision import Precision
-lazy from symtrunc.targets.native import jit, loops
+lazy from symtrunc.targets.native import jit
 
 # Points that Python gets through in a fraction of the time of one compilation. Both grow with the code.
 _FORMULA_POINTS, _SOLVER_POINTS = 4000, 200
@@ -18,7 +17,7 @@ class Switch:
     """Counts the points that Python has been given, and turns to machine code once that is cheaper."""
 
     def __init__(
-        self, functions: Sequence[Function], precision: Precision, source: Callable[[ModuleType], str]
+        self, functions: Sequence[Function], precision: Precision, source: Callable[[], str]
     ) -> None:
         self._source = source
         solves = any(map(iterates, functions))
@@ -36,4 +35,4 @@ class Switch:
 
     @cached_property
     def loop(self) -> jit.Loop:
-        return jit.compiled(self._source(loops))
+        return jit.compiled(self._source())

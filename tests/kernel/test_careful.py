@@ -98,6 +98,6 @@ def test_cases_that_exclude_each_other_share_a_log():
     assert source.count("log1p(") + source.count("log_ratio(") == 2  # one for each hypothesis
     points = np.random.default_rng(0).uniform([1, 0.1, -3], [9, 6, 6], (300, 3))
     found, wanted = (np.array([*starmap(load(f), points)]) for f in (kernel.first_try, kernel.log_lr))
-    settled = ~np.isnan(found)
+    settled = (found[:, :1] == 1) & ~np.isnan(found[:, 1:])
     assert settled.sum() > 100
-    np.testing.assert_allclose(found[settled], wanted[settled], rtol=1e-12)
+    np.testing.assert_allclose(found[:, 1:][settled], wanted[settled], rtol=1e-12)

@@ -43,12 +43,12 @@ class Column:
 
 
 class Rows:
-    """The rows of one vector. At the end of the arrays, the lanes outside `mask` read the last row again."""
+    """The rows of one round. At the end of the arrays, the lanes outside `mask` read the last row again."""
 
-    def __init__(self, w: Writer, first: Register) -> None:
+    def __init__(self, w: Writer, first: Register, size: int = LANES) -> None:
         self.writer, self.first, left = w, first, w.binary("sub", COUNT, first)
-        self.count = w.intrinsic("smin", left, LANES)
-        self.full = w.compare("sge", left, LANES)
+        self.count = w.intrinsic("smin", left, size)
+        self.full = w.compare("sge", left, size)
         self.mask = w.compare("slt", LANE, w.broadcast(left))
 
     def of_lane(self, lane: Register) -> Register:
@@ -59,35 +59,41 @@ class Rows:
 class Columns:
     """Columns that are read or written together, so that one branch finds the usual layout.
 
-    Any other goes through a spare vector for each column, a lane at a time.
+    Any other goes through `size` spare places for each column, a row at a time.
     """
 
-    def __init__(self, w: Writer, columns: Sequence[Column]) -> None:
-        self.writer, self.columns = w, columns
-        self._spares = [w.holding(column.scalar()).address for column in columns]
+    def __init__(self, w: Writer, columns: Sequence[Column], size: int) -> None:
+        self.writer, self.columns, self.size = w, columns, size
+        self._spares = [w.room(size) for _ in columns]
         self._packed, self._bases = Register("i1", "1"), []
         for column, spare in zip(columns, self._spares, strict=True):
             repeats = w.compare("eq", column.stride, 0)  # its spare is then read at every row
+            for start in range(0, size, LANES):
+                w.store(column.scalar(), w.offset("double", spare, ir.index(start)))
             self._bases.append(w.select(repeats, spare, column.base))
             packed = w.binary("or", repeats, w.compare("eq", column.stride, 8))
             self._packed = w.binary("and", self._packed, packed)
 
     def read(self, rows: Rows) -> list[Register]:
-        w = self.writer
-        addresses = [w.holding(address) for address in self._addresses(rows)]
-        with w.when(self._unusual(rows)):
-            self._fetch(rows.of_lane)
-            for address, spare in zip(addresses, self._spares, strict=True):
-                address.set(spare)
-        return [w.load(REAL, address.get()) for address in addresses]
+        return [self.writer.load(REAL, address) for address in self.sources(rows)]
 
     def write(self, rows: Rows, values: Sequence[Register]) -> None:
-        w, unusual = self.writer, self._unusual(rows)
-        with w.when(w.invert(unusual)):
-            for value, address in zip(values, self._addresses(rows), strict=True):
-                w.store(value, address)
-        with w.when(unusual):
-            self.scatter(rows.of_lane, rows.count, values)
+        with self.targets(rows) as addresses:
+            for value, address in zip(values, addresses, strict=True):
+                self.writer.store(value, address)
+
+    def sources(self, rows: Rows) -> list[Register]:
+        """Return where each column's rows lie side by side."""
+        with self.writer.when(self._unusual(rows)):
+            self._fetch(rows.of_lane)
+        return self._addresses(rows)
+
+    @contextmanager
+    def targets(self, rows: Rows) -> Iterator[list[Register]]:
+        """Yield where to put each column's rows side by side."""
+        yield self._addresses(rows)
+        with self.writer.when(self._unusual(rows)):
+            self._deliver(rows.of_lane, rows.count)
 
     def gather(self, row_of: RowOfLane) -> list[Register]:
         self._fetch(row_of)
@@ -95,21 +101,28 @@ class Columns:
 
     def scatter(self, row_of: RowOfLane, lanes: Register, values: Sequence[Register]) -> None:
         """Write this many lanes, from the first."""
-        w = self.writer
         for value, spare in zip(values, self._spares, strict=True):
-            w.store(value, spare)
+            self.writer.store(value, spare)
+        self._deliver(row_of, lanes)
+
+    def _fetch(self, row_of: RowOfLane) -> None:
+        w = self.writer
+        with w.counting(ir.index(self.size)) as lane:
+            for column, spare in zip(self.columns, self._spares, strict=True):
+                w.store(w.load("double", column.at(row_of(lane))), w.offset("double", spare, lane))
+
+    def _deliver(self, row_of: RowOfLane, lanes: Register) -> None:
+        w = self.writer
         with w.counting(lanes) as lane:
             for column, spare in zip(self.columns, self._spares, strict=True):
                 w.store(w.load("double", w.offset("double", spare, lane)), column.at(row_of(lane)))
 
-    def _fetch(self, row_of: RowOfLane) -> None:
-        w = self.writer
-        with w.counting(ir.index(LANES)) as lane:
-            for column, spare in zip(self.columns, self._spares, strict=True):
-                w.store(w.load("double", column.at(row_of(lane))), w.offset("double", spare, lane))
-
     def _addresses(self, rows: Rows) -> list[Register]:
-        return [column.at(rows.first, base) for column, base in zip(self.columns, self._bases, strict=True)]
+        places = zip(self.columns, self._bases, self._spares, strict=True)
+        unusual = self._unusual(rows)
+        return [
+            self.writer.select(unusual, spare, column.at(rows.first, base)) for column, base, spare in places
+        ]
 
     def _unusual(self, rows: Rows) -> Register:
         return self.writer.seldom(self.writer.invert(self.writer.binary("and", rows.full, self._packed)))
@@ -128,8 +141,8 @@ class Entry:
         self._taken += 1
         return Column(self.writer, self._taken - 1)
 
-    def columns(self, count: int) -> Columns:
-        return Columns(self.writer, [self.column() for _ in range(count)])
+    def columns(self, count: int, size: int = LANES) -> Columns:
+        return Columns(self.writer, [self.column() for _ in range(count)], size)
 
     @contextmanager
     def each_vector(self) -> Iterator[tuple[Rows, str]]:
@@ -140,6 +153,17 @@ class Entry:
             w.leave_unless(w.compare("slt", first, COUNT), after)
             self.position.set(w.binary("add", first, LANES))
             yield Rows(w, first), after
+
+    @contextmanager
+    def each_block(self, size: int) -> Iterator[Rows]:
+        """Repeat over the rows, `size` at a time. To be full, the last block takes some rows again."""
+        w = self.writer
+        last = w.intrinsic("smax", w.binary("sub", COUNT, size), 0)
+        with w.loop() as after:
+            first = self.position.get()
+            w.leave_unless(w.compare("slt", first, COUNT), after)
+            self.position.set(w.binary("add", first, size))
+            yield Rows(w, w.intrinsic("smin", first, last), size)
 
     def call(
         self, function: Function, arguments: Sequence[Register], active: Register = ALL

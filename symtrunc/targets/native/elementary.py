@@ -37,16 +37,41 @@ def _economise(series: Sequence[Fraction], low: Fraction, high: Fraction, terms:
 
 # 2·atanh(z) = 2z + z³·P(z²) for |z| ≤ 0.201, and expm1(r) = r + r²·Q(r) for |r| ≤ 0.35 or |r| ≤ 0.7.
 _ATANH = _economise([Fraction(2, 2 * k + 3) for k in range(13)], Fraction(0), Fraction(41, 1000), 8)
+_DOUBLED_ATANH = [term / 2 ** (2 * k + 3) for k, term in enumerate(_ATANH)]  # P, for 2z in the place of z
 _EXP_SERIES = [Fraction(1, math.factorial(k + 2)) for k in range(17)]
 _EXP = _economise(_EXP_SERIES, Fraction(-35, 100), Fraction(35, 100), 10)
 _EXPM1 = _economise(_EXP_SERIES, Fraction(-7, 10), Fraction(7, 10), 13)
 
 
-class Elementary:
-    """Writes these functions in line. Only the lanes in `active` have to come out right."""
+class Extremes:
+    """Keeps track of the lanes in which a size was not between 2^-512 and 2^512, without a comparison."""
 
-    def __init__(self, writer: Writer, active: Register) -> None:
-        self.writer, self.active = writer, active
+    def __init__(self, writer: Writer) -> None:
+        self.writer, self._word = writer, writer.holding(splat(BITS, 0))
+
+    def watch(self, size: Register, active: Register) -> None:
+        w = self.writer
+        offset = w.binary("sub", w.cast("bitcast", size, BITS), _bits_of(2.0**-512))
+        self.add(w.binary("and", offset, w.words(active)))
+
+    def add(self, word: Register) -> None:
+        """Add the lanes in which either of a word's top two bits is set."""
+        self._word.set(self.writer.binary("or", self._word.get(), word))
+
+    def met(self) -> Register:
+        """Return a word that is negative in those lanes."""
+        w, word = self.writer, self._word.get()
+        return w.binary("or", word, w.binary("shl", word, 1))
+
+
+class Elementary:
+    """Writes these functions in line. Only the lanes in `active` have to come out right.
+
+    Given `extremes`, a function adds to it the lanes that it gets wrong, and has no code to put them right.
+    """
+
+    def __init__(self, writer: Writer, active: Register, extremes: Extremes | None = None) -> None:
+        self.writer, self.active, self.extremes = writer, active, extremes
 
     def log(self, x: Register) -> Register:
         w = self.writer
@@ -71,25 +96,40 @@ class Elementary:
         return self._with_log_edges(rounded, value, lambda: value)
 
     def log_ratio(
-        self, top: Register, bottom: Register, excess: Register, general: Callable[[], Register]
+        self,
+        top: Register | None,
+        bottom: Register,
+        excess: Register,
+        general: Callable[[Register], Register],
     ) -> Register:
-        """Return log(top/bottom) with one division in all, leaving extreme operands to `general`."""
+        """Return log(top/bottom) with one division in all, leaving extreme operands to `general(top)`.
+
+        Without a `top`, it is log1p(excess/bottom).
+        """
         w = self.writer
-        top_bits, bottom_bits = w.cast("bitcast", top, BITS), w.cast("bitcast", bottom, BITS)
+        above = top or w.binary("fadd", bottom, excess)
+        top_bits, bottom_bits = w.cast("bitcast", above, BITS), w.cast("bitcast", bottom, BITS)
         # The difference of the bit patterns is the binary log of the ratio to within 0.09.
         apart = w.binary("add", w.binary("sub", top_bits, bottom_bits), 2 ** (_MANTISSA - 1))
         octaves = w.binary("and", apart, -(2**_MANTISSA))
         near = w.cast("bitcast", w.binary("add", bottom_bits, octaves), REAL)
         k = self._real(octaves)
-        difference = w.select(w.compare("eq", octaves, 0), excess, w.binary("fsub", top, near))
-        z = w.binary("fdiv", difference, w.binary("fadd", top, near))
+        if top:
+            difference = w.select(w.compare("eq", octaves, 0), excess, w.binary("fsub", top, near))
+        else:
+            difference = w.binary("fadd", excess, w.binary("fsub", bottom, near))
+        z = w.binary("fdiv", difference, self._roughly(difference, 0.5, near))
         square = w.binary("fmul", z, z)
-        leading = self._roughly(k, _LOG2, w.binary("fadd", z, z))
-        value = self._roughly(w.binary("fmul", z, square), self._polynomial(_ATANH, square), leading)
+        leading = self._roughly(k, _LOG2, z)
+        value = self._roughly(w.binary("fmul", z, square), self._polynomial(_DOUBLED_ATANH, square), leading)
+        product = w.binary("fmul", above, bottom)
+        if self.extremes:
+            self.extremes.watch(product, self.active)
+            return value
         # False unless the operands have one sign, lie within 2^600 of each other, and are far from 0 and inf.
-        size = w.binary("fmul", w.binary("fadd", top, bottom), 2.0**-300)
-        unusual = w.compare("ule", w.binary("fmul", top, bottom), w.binary("fmul", size, size))
-        return self._except(value, unusual, general)
+        size = w.binary("fmul", w.binary("fadd", above, bottom), 2.0**-300)
+        unusual = w.compare("ule", product, w.binary("fmul", size, size))
+        return self._except(value, unusual, lambda: general(above))
 
     def exp(self, x: Register) -> Register:
         k, r = self._reduce(self._clip(x, -746.0, 710.0))
@@ -149,6 +189,9 @@ class Elementary:
 
     def _with_log_edges(self, x: Register, value: Register, of_subnormal: Callable[[], Register]) -> Register:
         w = self.writer
+        if self.extremes:
+            self.extremes.watch(x, self.active)
+            return value
         unusual = w.binary("or", w.compare("ult", x, sys.float_info.min), w.compare("oeq", x, math.inf))
 
         def at_edges() -> Register:
@@ -161,6 +204,9 @@ class Elementary:
 
     def _except(self, value: Register, unusual: Register, instead: Callable[[], Register]) -> Register:
         w = self.writer
+        if self.extremes:
+            self.extremes.add(w.words(w.binary("and", unusual, self.active)))
+            return value
         result = w.holding(value)
         with w.when(w.seldom(w.any(w.binary("and", unusual, self.active)))):
             result.set(instead(), unusual)

@@ -1,10 +1,11 @@
 """Writing LLVM's assembly language, with every value a vector of `LANES`."""
 
+import math
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import replace
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 from llvmlite.binding import get_host_cpu_features
@@ -22,7 +23,7 @@ class Register:
 
     type: str
     text: str
-    flags: Register | None = None  # for a mask, the comparison that it was widened from
+    flags: Register | None = field(default=None, compare=False)  # the comparison behind a widened mask
 
     def __str__(self) -> str:
         return f"{self.type} {self.text}"
@@ -43,7 +44,8 @@ def literal(value: float) -> str:
 
 
 def splat(kind: str, value: float) -> Register:
-    return vector(kind, [value] * LANES)
+    lane = Register(kind, "").lane
+    return Register(kind, f"splat ({lane} {literal(value) if lane == 'double' else int(value)})")
 
 
 def index(value: int) -> Register:
@@ -51,6 +53,7 @@ def index(value: int) -> Register:
 
 
 ALL, NONE = splat(BOOL, -1), splat(BOOL, 0)
+_ZERO, _NAN = splat(REAL, 0), splat(REAL, math.nan)
 Operand = Register | float
 
 
@@ -75,6 +78,9 @@ class Writer:
         self._entry: list[str] = []
         self._lines: list[str] = []
         self._serial = count()
+        self.steps: dict[Register, str] = {}  # the instruction that made each register
+        self.has_branched = False
+        self.stored: dict[Register, Register] = {}  # what cells were given since the last branch
 
     def define(self, name: str, header: str) -> None:
         self.module.definitions[name] = "\n".join([f"define {header} #0 {{", *self._entry, *self._lines, "}"])
@@ -85,10 +91,13 @@ class Writer:
     def let(self, kind: str, instruction: str) -> Register:
         register = Register(kind, f"%r{next(self._serial)}")
         self.do(f"{register.text} = {instruction}")
+        self.steps[register] = instruction
         return register
 
     def binary(self, operation: str, *operands: Operand) -> Register:
         a, b = _alike(operands)
+        if (neutral := {"and": ALL, "or": NONE}.get(operation)) in (a, b):
+            return b if a == neutral else a
         return self.let(a.type, f"{operation} {a}, {b.text}")
 
     def compare(self, predicate: str, *operands: Operand) -> Register:
@@ -111,6 +120,12 @@ class Writer:
 
     def select(self, condition: Register, *operands: Operand) -> Register:
         a, b = _alike(operands)
+        if condition.type == BITS and not condition.flags and {a, b} & {_ZERO, _NAN}:
+            # LLVM would first compare the mask with 0, not knowing that its bits are all alike.
+            if b not in (_ZERO, _NAN):
+                condition, a, b = self.invert(condition), b, a
+            operation, mask = ("and", condition) if b == _ZERO else ("or", self.invert(condition))
+            return self.cast("bitcast", self.binary(operation, self.cast("bitcast", a, BITS), mask), REAL)
         return self.let(a.type, f"select {self._flags(condition)}, {a}, {b}")
 
     def cast(self, operation: str, value: Register, kind: str) -> Register:
@@ -136,6 +151,13 @@ class Writer:
 
     def any(self, mask: Register) -> Register:
         return self.compare("ne", self.cast("bitcast", self._flags(mask), f"i{LANES}"), 0)
+
+    def total(self, value: Register) -> Register:
+        return self.external(value.lane, f"llvm.vector.reduce.add.{_suffix(value.type)}", value)
+
+    def words(self, mask: Register) -> Register:
+        """Return -1 in the lanes of a mask, and 0 in the others."""
+        return mask if mask.type == BITS else self.cast("sext", mask, BITS)
 
     def bits(self, mask: Register) -> Register:
         return self.cast("zext", self.cast("bitcast", self._flags(mask), f"i{LANES}"), "i64")
@@ -182,7 +204,15 @@ class Writer:
             f"{address.text} = alloca {kind}, align 64",
             f"store {kind} zeroinitializer, {address}",
         ]
+        if kind.startswith("<") and not self.has_branched:
+            self.stored[address] = splat(kind, 0)
         return Cell(self, kind, address)
+
+    def room(self, doubles: int) -> Register:
+        """Return the address of memory that the function has to itself."""
+        address = Register("ptr", f"%c{next(self._serial)}")
+        self._entry.append(f"{address.text} = alloca [{doubles} x double], align 64")
+        return address
 
     def holding(self, value: Register) -> Cell:
         cell = self.cell(value.type)
@@ -192,17 +222,17 @@ class Writer:
     @contextmanager
     def when(self, condition: Register) -> Iterator[None]:
         inside, after = self._label(), self._label()
-        self.do(f"br {condition}, label %{inside}, label %{after}\n{inside}:")
+        self._branch(f"{condition}, label %{inside}, label %{after}", inside)
         yield
-        self.do(f"br label %{after}\n{after}:")
+        self._branch(f"label %{after}", after)
 
     @contextmanager
     def loop(self) -> Iterator[str]:
         """Repeat for ever. Yields the label that `leave_unless` takes."""
         top, after = self._label(), self._label()
-        self.do(f"br label %{top}\n{top}:")
+        self._branch(f"label %{top}", top)
         yield after
-        self.do(f"br label %{top}\n{after}:")
+        self._branch(f"label %{top}", after)
 
     @contextmanager
     def counting(self, stop: Register) -> Iterator[Register]:
@@ -216,7 +246,12 @@ class Writer:
 
     def leave_unless(self, condition: Register, after: str) -> None:
         onward = self._label()
-        self.do(f"br {condition}, label %{onward}, label %{after}\n{onward}:")
+        self._branch(f"{condition}, label %{onward}, label %{after}", onward)
+
+    def _branch(self, targets: str, following: str) -> None:
+        self.do(f"br {targets}\n{following}:")
+        self.has_branched = True
+        self.stored.clear()
 
     def _label(self) -> str:
         return f"b{next(self._serial)}"
@@ -229,12 +264,12 @@ class Cell:
     address: Register
 
     def get(self) -> Register:
-        return self.writer.load(self.type, self.address)
+        return self.writer.stored.get(self.address) or self.writer.load(self.type, self.address)
 
     def set(self, value: Register, mask: Register | None = None) -> None:
-        self.writer.store(
-            value if mask is None else self.writer.select(mask, value, self.get()), self.address
-        )
+        value = value if mask is None else self.writer.select(mask, value, self.get())
+        self.writer.store(value, self.address)
+        self.writer.stored[self.address] = value
 
 
 def _alike(operands: Sequence[Operand]) -> list[Register]:
@@ -250,4 +285,4 @@ def _alike(operands: Sequence[Operand]) -> list[Register]:
 
 def _suffix(kind: str) -> str:
     lane = Register(kind, "").lane
-    return f"v{LANES}" * (kind != lane) + _SUFFIXES.get(lane, lane)
+    return f"v{kind.split()[0][1:]}" * (kind != lane) + _SUFFIXES.get(lane, lane)

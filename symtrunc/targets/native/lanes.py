@@ -13,7 +13,7 @@ from symtrunc.kernel import nodes, stable, wide
 from symtrunc.kernel.nodes import Array, Block, Element, Expression, Function, Operation, Table, Variable
 from symtrunc.kernel.work import Work
 from symtrunc.targets.native import deferred, ir
-from symtrunc.targets.native.elementary import Elementary
+from symtrunc.targets.native.elementary import Elementary, Extremes
 from symtrunc.targets.native.ir import BOOL, INT, LANES, NONE, REAL, Cell, Register, Writer
 from symtrunc.targets.printer import nearest_float
 
@@ -48,12 +48,12 @@ class Program(ir.Module):
             name = self._names[function] = f"f{len(self._names)}"
             if function.rare and self._deferred is not None:
                 apart = Program(defers=False)
-                _Body(apart, function).define("entry", returned, "external")
+                _define(apart, function, "entry", returned, "external")
                 types = [BOOL, *(_TYPES[parameter.type] for parameter in function.parameters)]
                 self.definitions[name] = deferred.stand_in(name, types, kinds, len(self._deferred))
                 self._deferred.append(apart.source())
             else:
-                _Body(self, function).define(name, returned)
+                _define(self, function, name, returned, "internal")
         passed = ", ".join(map(str, [active, *arguments]))
         results = writer.let(returned, f"call fastcc {returned} @{self._names[function]}({passed})")
         return [writer.let(kind, f"extractvalue {results}, {k}") for k, kind in enumerate(kinds)]
@@ -70,38 +70,41 @@ def _jumps(block: Sequence[nodes.Node]) -> bool:
     return any(isinstance(node, nodes.Return | nodes.Jump) for node in nodes.walk(block))
 
 
-class _Body:
-    def __init__(self, program: Program, function: Function) -> None:
-        self.program, self.function = program, function
-        self.writer = w = Writer(program)
-        self.parameters = [Register(_TYPES[p.type], f"%p{k}") for k, p in enumerate(function.parameters)]
-        self.cells: dict[Variable | Array, Cell] = {
-            variable: w.holding(value)
-            for variable, value in zip(function.parameters, self.parameters, strict=True)
-        }
-        self.active = w.holding(Register(BOOL, "%active"))
-        self.returned = w.cell(BOOL)
+def _define(program: Program, function: Function, name: str, returned: str, linkage: str) -> None:
+    w, active = Writer(program), Register(BOOL, "%active")
+    parameters = [Register(_TYPES[p.type], f"%p{k}") for k, p in enumerate(function.parameters)]
+    packed = Register(returned, "poison")
+    for k, result in enumerate(Body(program, w, active).run(function, parameters)):
+        packed = w.let(returned, f"insertvalue {packed}, {result}, {k}")
+    w.do(f"ret {packed}")
+    inline = "alwaysinline" * (program.work.of(function) < _ALWAYS_INLINED)
+    if function == stable.log_ratio.function():  # only extreme operands get this far
+        inline = "cold noinline"
+    listed = ", ".join(map(str, [active, *parameters]))
+    w.define(name, f"{linkage} fastcc {returned} @{name}({listed}) {inline}")
+
+
+class Body:
+    """Writes one call of a function. Given `extremes`, it also writes the callees in line."""
+
+    def __init__(
+        self, program: Program, w: Writer, active: Register, extremes: Extremes | None = None
+    ) -> None:
+        self.program, self.writer, self.extremes = program, w, extremes
+        self.cells: dict[Variable | Array, Cell] = {}
+        self.active, self.returned = w.holding(active), w.holding(NONE)
         self.results: list[Cell] = []
         self.continued: list[Cell] = []  # for each open loop, the lanes that wait for its next round
         self.uniform: set[Variable] = set()  # counters that are the same in every lane
 
-    def define(self, name: str, returned: str, linkage: str = "internal") -> None:
+    def run(self, function: Function, arguments: Sequence[Register]) -> list[Register]:
         w = self.writer
-        if self.function == wide.exact_product.function():
-            product = w.binary("fmul", *self.parameters)
-            results = [product, w.intrinsic("fma", *self.parameters, w.negate(product))]
-        else:
-            self.block(self.function.body)
-            results = [cell.get() for cell in self.results]
-        packed = Register(returned, "poison")
-        for k, result in enumerate(results):
-            packed = w.let(returned, f"insertvalue {packed}, {result}, {k}")
-        w.do(f"ret {packed}")
-        inline = "alwaysinline" * (self.program.work.of(self.function) < _ALWAYS_INLINED)
-        if self.function == stable.log_ratio.function():  # only extreme operands get this far
-            inline = "cold noinline"
-        parameters = ", ".join([f"{BOOL} %active", *map(str, self.parameters)])
-        w.define(name, f"{linkage} fastcc {returned} @{name}({parameters}) {inline}")
+        if function == wide.exact_product.function():
+            product = w.binary("fmul", *arguments)
+            return [product, w.intrinsic("fma", *arguments, w.negate(product))]
+        self.cells |= zip(function.parameters, map(w.holding, arguments), strict=True)
+        self.block(function.body)
+        return [cell.get() for cell in self.results]
 
     @contextmanager
     def skippable(self, work: Sequence[nodes.Node]) -> Iterator[None]:
@@ -224,14 +227,18 @@ class _Body:
         w, arguments, active = self.writer, [self.value(part) for part in call.arguments], self.active.get()
         if call.function == stable.log_ratio.function():
             return [self.log_ratio(*arguments)]
+        if self.extremes:
+            return Body(self.program, w, active, self.extremes).run(call.function, arguments)
         return self.program.call(w, call.function, arguments, active)
 
-    def log_ratio(self, top: Register, bottom: Register, excess: Register) -> Register:
-        w, active = self.writer, self.active.get()
-        general = stable.log_ratio.function()
-        return self.elementary().log_ratio(
-            top, bottom, excess, lambda: self.program.call(w, general, [top, bottom, excess], active)[0]
-        )
+    def log_ratio(self, top: Register | None, bottom: Register, excess: Register) -> Register:
+        def general(top: Register) -> Register:
+            arguments = [top, bottom, excess]
+            return self.program.call(self.writer, stable.log_ratio.function(), arguments, self.active.get())[
+                0
+            ]
+
+        return self.elementary().log_ratio(top, bottom, excess, general)
 
     def value(self, expression: Expression) -> Register:
         w = self.writer
@@ -266,7 +273,7 @@ class _Body:
                 )
             case Operation("log1p", (Operation("/", (above, below)),)):
                 excess, bottom = self.value(above), self.value(below)
-                return self.log_ratio(w.binary("fadd", bottom, excess), bottom, excess)
+                return self.log_ratio(None, bottom, excess)
             case Operation("+", (nodes.Number() | Element() as term, Operation("*", factors)), "real"):
                 return w.intrinsic("fmuladd", *map(self.value, (*factors, term)))  # a step of Horner's scheme
             case Operation("pow", (nodes.Number(base), exponent)) if base == 2:
@@ -275,7 +282,7 @@ class _Body:
         return (self.on_reals if operands[0].type == REAL else self.on_ints)(expression.operator, *operands)
 
     def elementary(self) -> Elementary:
-        return Elementary(self.writer, self.active.get())
+        return Elementary(self.writer, self.active.get(), self.extremes)
 
     def where(self, lanes: Register, expression: Expression) -> Register:
         """Return a value that is right in these lanes."""

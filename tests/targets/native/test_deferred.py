@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from symtrunc.kernel.routine import routine
-from symtrunc.targets.native import jit, loops
+from symtrunc.targets.native import arrays, jit
 
 
 @routine(rare=True)
@@ -37,7 +37,7 @@ def run(loop, *values):
 
 @pytest.fixture
 def loop():
-    return jit.Loop(loops.array_loop(mostly_double.function()))
+    return jit.Loop(arrays.array_loop(mostly_double.function()))
 
 
 def test_a_rare_function_is_compiled_once_and_only_when_reached(loop, monkeypatch):

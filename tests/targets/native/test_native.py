@@ -14,7 +14,7 @@ import pytest
 from symtrunc.kernel import stable, wide
 from symtrunc.kernel.nodes import Call, Function, Return, Variable, apply, real
 from symtrunc.kernel.routine import routine
-from symtrunc.targets.native import ir, loops
+from symtrunc.targets.native import arrays, ir, streams
 from symtrunc.targets.native.jit import Loop
 from symtrunc.targets.runtime import load
 from tests.reference import rule_of
@@ -32,7 +32,7 @@ x, y = Variable("x"), Variable("y")
 
 def run(function, *columns, cpu=None):
     results = np.empty((len(function.results), len(columns[0])))
-    Loop(loops.array_loop(function), cpu)(len(columns[0]), [*map(np.asarray, columns), *results])
+    Loop(arrays.array_loop(function), cpu)(len(columns[0]), [*map(np.asarray, columns), *results])
     return results
 
 
@@ -116,6 +116,17 @@ def test_the_log_of_a_ratio_is_within_two_ulps():
     np.testing.assert_array_equal(run(function, *edges)[0], list(map(load(function), *edges, strict=True)))
 
 
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="needs a wider reference than doubles")
+@pytest.mark.parametrize("name", ["log", "log1p", "exp", "expm1"])
+def test_no_rare_point_is_past_two_ulps(name):
+    generator = np.random.default_rng(0)
+    points = generator.uniform(0 if name == "log" else -1, 4, 10**6) / 2 ** generator.integers(0, 3, 10**6)
+    wanted = getattr(np, name)(points.astype(np.longdouble))
+    assert (
+        abs(run(function_of(name), points)[0] - wanted) <= 2 * np.spacing(abs(wanted.astype(float)))
+    ).all()
+
+
 @pytest.mark.parametrize("cpu", CPUS)
 def test_products_are_exact_with_or_without_fma(cpu):
     a, b = np.random.default_rng(0).normal(size=(2, 100))
@@ -149,7 +160,7 @@ def test_lanes_go_their_own_ways():
 
 
 def test_a_loop_writes_nothing_past_its_rows():
-    loop = Loop(loops.array_loop(function_of("sqrt")))
+    loop = Loop(arrays.array_loop(function_of("sqrt")))
     for count in range(1, 40):
         results = np.zeros(64)
         failures = loop(count, [np.where(np.arange(count) % 2, -1.0, 4.0), results])
@@ -162,7 +173,9 @@ def test_older_processors_run_whole_kernels(cpu):
     generator, rule = np.random.default_rng(0), rule_of("normal-t")
     data = generator.normal(0.5, 1, 100)
     state, path = np.array(rule.stream.empty.values), np.empty((2, 100))
-    assert Loop(loops.path_loop(rule.kernel, rule.kernel.state_log_lr), cpu)(100, [data, state, *path]) == 100
+    assert (
+        Loop(streams.path_loop(rule.kernel, rule.kernel.state_log_lr), cpu)(100, [data, state, *path]) == 100
+    )
     np.testing.assert_allclose(path, rule.path(data), rtol=1e-14)
 
     function = rule_of("truncated-exponential").kernel.log_lr
@@ -176,9 +189,11 @@ def test_masks_of_the_other_kind_give_the_same():
 from unittest.mock import patch
 with patch("llvmlite.binding.get_host_cpu_features", lambda: {{"avx512f": {ir.BOOL != ir.FLAGS}}}):
     from symtrunc.targets.native import ir
-from tests.targets.native import test_native
+from tests.targets.native import test_first_loop, test_native
 assert ir.BOOL != {ir.BOOL!r}
 test_native.test_lanes_go_their_own_ways()
 test_native.test_older_processors_run_whole_kernels(None)
+test_first_loop.test_every_layout_and_length_gives_the_same(None)
+test_first_loop.test_extreme_operands_give_nan_only_where_they_are_used(test_first_loop.logs, None)
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[3])

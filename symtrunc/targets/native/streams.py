@@ -1,86 +1,12 @@
-"""The loops around a vector function: over arrays, and along a stream of observations."""
+"""The loops that run a vector function along a stream of observations."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial, reduce
-from itertools import batched
+from collections.abc import Sequence
 
 from symtrunc.kernel.build import Kernel
 from symtrunc.kernel.nodes import Function
 from symtrunc.targets.native import ir
-from symtrunc.targets.native.columns import COUNT, Entry, RowOfLane, Rows
-from symtrunc.targets.native.ir import LANES, Register, Writer
-
-
-def array_loop(function: Function) -> str:
-    """Columns: the function's parameters, then its results. Returns about how many rows have a NaN."""
-    entry = Entry()
-    inputs, outputs = entry.columns(len(function.parameters)), entry.columns(len(function.results))
-    w, failures = entry.writer, entry.writer.cell("i64")
-    with entry.each_vector() as (rows, _):
-        results = entry.call(function, inputs.read(rows))
-        outputs.write(rows, results)
-        _count_nans(w, failures, results)
-    return entry.source(failures.get())
-
-
-def mending_loop(function: Function) -> str:
-    """Like `array_loop`, but only for the rows whose results hold a NaN.
-
-    They are queued and done a full vector at a time: in place, each would cost the time of all its lanes.
-    """
-    entry = Entry()
-    inputs, outputs = entry.columns(len(function.parameters)), entry.columns(len(function.results))
-    w, queue, failures = entry.writer, _Queue(entry.writer), entry.writer.cell("i64")
-    with entry.each_vector() as (rows, _):
-        queue.push(rows.first, w.bits(w.binary("and", _has_nan(w, outputs.read(rows)), rows.mask)))
-        with queue.drain(w.compare("sge", entry.position.get(), COUNT)) as (row_of, lanes):
-            results = entry.call(function, inputs.gather(row_of))
-            outputs.scatter(row_of, lanes, results)
-            _count_nans(w, failures, results)
-    return entry.source(failures.get())
-
-
-def _count_nans(w: Writer, count: ir.Cell, results: Sequence[Register]) -> None:
-    count.set(w.binary("add", count.get(), w.intrinsic("ctpop", w.bits(_has_nan(w, results)))))
-
-
-def _has_nan(w: Writer, results: Sequence[Register]) -> Register:
-    pairs = (w.compare("uno", pair[0], pair[-1]) for pair in batched(results, 2, strict=False))
-    return reduce(partial(w.binary, "or"), pairs)
-
-
-class _Queue:
-    """Rows that wait to be redone."""
-
-    def __init__(self, w: Writer) -> None:
-        self.writer, self.rows, self.length = w, w.cell(f"[{2 * LANES} x i64]").address, w.cell("i64")
-
-    def push(self, first: Register, lanes: Register) -> None:
-        w = self.writer
-        left = w.holding(lanes)
-        with w.loop() as after:
-            bits, length = left.get(), self.length.get()
-            w.leave_unless(w.compare("ne", bits, 0), after)
-            w.store(w.binary("add", first, w.lowest(bits)), w.offset("i64", self.rows, length))
-            self.length.set(w.binary("add", length, 1))
-            left.set(w.binary("and", bits, w.binary("sub", bits, 1)))
-
-    @contextmanager
-    def drain(self, last: Register) -> Iterator[tuple[RowOfLane, Register]]:
-        """Repeat on (rows, how many) while a vector is full, or on any rows if this is the `last` chance."""
-        w = self.writer
-        with w.loop() as after:
-            length = self.length.get()
-            w.leave_unless(w.compare("sge", length, w.select(last, ir.index(1), LANES)), after)
-            kept = w.intrinsic("smax", w.binary("sub", length, LANES), 0)
-            self.length.set(kept)
-
-            def row_of(lane: Register) -> Register:
-                place = w.intrinsic("smin", w.binary("add", kept, lane), w.binary("sub", length, 1))
-                return w.load("i64", w.offset("i64", self.rows, place))
-
-            yield row_of, w.binary("sub", length, kept)
+from symtrunc.targets.native.columns import COUNT, Entry, Rows
+from symtrunc.targets.native.ir import LANES, Register
 
 
 class _Stream:
