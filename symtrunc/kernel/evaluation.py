@@ -10,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 
 from symtrunc.kernel import nodes
 from symtrunc.kernel.formulas import Cases, Gaps
-from symtrunc.kernel.graph import Graph, Value, is_never_negative
+from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.status import Status
 from symtrunc.kernel.tolerance import Tolerance
 from symtrunc.kernel.translate import Translator
@@ -104,12 +104,13 @@ class Evaluation:
         return graph.split(graph.choose(graph.every([self.valid, self.feasible(index)]), point, nothing))
 
     def _bounded_pair(self) -> Value:
-        graph, pair = self.graph, []
+        graph, pair, known = self.graph, [], frozenset([self.n])
+        known |= graph.positive_unless(self.degenerate, known)
         for index, gaps in enumerate(self.formulas.gaps, start=1):
             total = gap = graph.named(f"gap{index - 1}", self.first(index, gaps, self.value))
             if gap is not graph.zero:
-                below = graph.false if is_never_negative(gap) else graph.apply("<=", gap, graph.zero)
-                clamped = graph.choose(below, graph.zero, gap)
+                below = graph.apply("<=", gap, graph.zero)
+                clamped = gap if graph.is_never_negative(gap, known) else graph.choose(below, graph.zero, gap)
                 if self.formulas.iterate:  # a solver has failed if only a part is unbounded
                     failed = graph.apply("==", gap, graph.apply("neg", graph.inf))
                     clamped = graph.choose(failed, graph.nan, clamped)

@@ -30,18 +30,6 @@ class Value:
     certain: int
 
 
-def is_never_negative(value: Value) -> bool:
-    """Say whether a value is NaN or at least 0 by its form alone, whatever the rounding."""
-    match value.operator, value.operands:
-        case "leaf", _:
-            return isinstance(value.detail, nodes.Number) and value.detail.value >= 0
-        case "*", (first, second) if first is second:
-            return True
-        case (("+" | "*" | "choice"), (*_, first, second)):
-            return is_never_negative(first) and is_never_negative(second)
-    return value.operator in ("abs", "sqrt", "exp")
-
-
 class Graph:
     """Makes values, each once, and drops operations that change nothing."""
 
@@ -97,7 +85,7 @@ class Graph:
                 return self.number(-first.detail.value if operator == "neg" else abs(first.detail.value))
             case "abs" if first.operator in ("neg", "abs"):
                 return self.apply("abs", first.operands[0])
-            case "abs" if is_never_negative(first):
+            case "abs" if self.is_never_negative(first):
                 return first
             case "isfinite" if first.operator == "neg":
                 return self.apply("isfinite", first.operands[0])
@@ -174,6 +162,34 @@ class Graph:
             return self.some(map(visit, value.operands))
 
         return visit(root)
+
+    def is_never_negative(self, value: Value, known: frozenset[Value] = frozenset()) -> bool:
+        """Say whether a value is NaN or at least 0 whatever the rounding, given some `known` to be so."""
+        match value.operator, value.operands:
+            case _ if value in known:
+                return True
+            case "leaf", _:
+                node = value.detail
+                return node.value >= 0 if isinstance(node, nodes.Number) else isinstance(node, nodes.Constant)
+            case "*", (first, second) if first is second:
+                return True
+            case (("+" | "*" | "/" | "log1p"), operands):
+                return all(self.is_never_negative(operand, known) for operand in operands)
+            case "choice", (condition, then, otherwise):
+                rest = known | self.positive_unless(condition, known)
+                return self.is_never_negative(then, known) and self.is_never_negative(otherwise, rest)
+        return value.operator in ("abs", "sqrt", "exp")
+
+    def positive_unless(self, condition: Value, known: frozenset[Value]) -> frozenset[Value]:
+        """Return values that are positive or NaN where a condition fails."""
+        match condition.operator, condition.operands:
+            case "or", parts:
+                return frozenset().union(*(self.positive_unless(part, known) for part in parts))
+            case ("<=", (large, small)) | (">=", (small, large)):
+                negated = self.apply("neg", self.apply("+", small, self.apply("neg", large)))
+                found = {self.apply("-", large, small), negated}
+                return frozenset(found | {large} if self.is_never_negative(small, known) else found)
+        return frozenset()
 
     def _make(
         self, operator: str, operands: tuple[Value, ...], detail: Any, types: tuple[Type, ...]

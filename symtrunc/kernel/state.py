@@ -113,7 +113,9 @@ class Layout:
         merged: dict[Symbol, Value] = {}
         for slot in self.slots:
             x, y = slot.read(graph, early), slot.read(graph, late)
-            if slot.kind == "max":
+            if slot.kind == "max" and slot.low is None:  # a NaN needs no keeping, since n is NaN too
+                y = graph.choose(graph.apply(">", x[0], y[0]), x[0], y[0]), graph.zero
+            elif slot.kind == "max":
                 y = arithmetic.maximum(x, y)
             elif slot.kind == "sum" and slot.low is None:
                 y = graph.apply("+", x[0], y[0]), graph.zero

@@ -1,15 +1,19 @@
 """Primitives for the languages that lack them, or give them another meaning at the edges.
 
-Inside the fill for an operation, that operation is the language's own.
+Inside the fill for an operation, that operation is the language's own. One that has a parameter more than its
+operation takes the operand as a numerator and a denominator.
 """
 
 from collections.abc import Mapping
 from math import acos, asin, cos, exp, floor, inf, isfinite, isinf, isnan, log, log1p, nan, sin, sqrt, tan
 from typing import Any
 
+from symtrunc.kernel import series
 from symtrunc.kernel.routine import Routine, routine
 
 type Fills = Mapping[str, Routine[..., Any]]
+
+_A, _B, _C, _D, _E, _F, _G, _H = series.LOG
 
 
 @routine
@@ -129,11 +133,19 @@ def round_up(x: float) -> float:
 
 
 @routine
-def log_one_plus(x: float) -> float:
-    """log(1 + x), accurate for small x: the rounding of 1 + x is undone."""
-    rounded = 1 + x
-    correction = (x - (rounded - 1)) / rounded
-    return log(rounded) + (0.0 if isnan(correction) else correction)
+def log_one_plus(excess: float, base: float) -> float:
+    """log(1 + excess/base), from a series for 2 atanh(z/2) or with the rounding of the sum undone."""
+    middle = base + 0.5 * excess
+    if not abs(excess) < 0.4 * abs(middle) < inf:
+        ratio = excess / base
+        rounded = 1 + ratio
+        return log(rounded) + ((ratio - (rounded - 1)) / rounded if 0 < rounded < inf else 0.0)
+    z = excess / middle
+    square = z * z
+    fourth = square * square
+    low = (_A + square * _B) + fourth * (_C + square * _D)
+    high = (_E + square * _F) + fourth * (_G + square * _H)
+    return z + z * square * (low + fourth * fourth * high)
 
 
 @routine

@@ -201,7 +201,12 @@ class _Body:
         fill = self.fills.get(node.operator)
         if not fill or node.operands[0].type != "real" or _is_plain_power(node):
             return node
-        return self.rewriter.call(Call(fill, node.operands))
+        split = len(fill.parameters) > len(node.operands)
+        return self.rewriter.call(Call(fill, _as_quotient(*node.operands) if split else node.operands))
+
+
+def _as_quotient(node: Expression) -> tuple[Expression, ...]:
+    return node.operands if isinstance(node, Operation) and node.operator == "/" else (node, nodes.real(1))
 
 
 def _is_plain_power(node: Operation) -> bool:

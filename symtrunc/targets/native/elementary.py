@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import reduce
 
+from symtrunc.kernel import series
 from symtrunc.kernel.wide import LOG2_HIGH, LOG2_LOW
 from symtrunc.targets.native.ir import BITS, REAL, Operand, Register, Writer, splat
 
@@ -14,33 +15,12 @@ _MANTISSA = 52
 _LOG2, _LOG2_REST = float(LOG2_HIGH), float(LOG2_LOW)
 _LOG2_SHORT = round(LOG2_HIGH * 2**40) / 2**40  # its product with any exponent is exact
 _LOG2_SHORT_REST = float(LOG2_HIGH + LOG2_LOW - Fraction(_LOG2_SHORT))
+# 2·atanh(z) = 2z + z³·P(z²) for |z| ≤ 0.201.
+_ATANH = [term * 2 ** (2 * k + 3) for k, term in enumerate(series.LOG)]
 
 
 def _bits_of(value: float) -> int:
     return int.from_bytes(struct.pack(">d", value))
-
-
-def _economise(series: Sequence[Fraction], low: Fraction, high: Fraction, terms: int) -> list[float]:
-    """Shorten a power series on [low, high] by taking multiples of Chebyshev's polynomials off its top."""
-    slope, shift = 2 / (high - low), -(high + low) / (high - low)
-    chebyshev, zero = [[Fraction(1)], [shift, slope]], Fraction(0)
-    while len(chebyshev) < len(series):
-        older, last = chebyshev[-2:]
-        parts = zip([*last, zero], [zero, *last], [*older, zero, zero], strict=True)
-        chebyshev.append([2 * (shift * same + slope * lower) - old for same, lower, old in parts])
-    kept = list(series)
-    while len(kept) > terms:
-        top = chebyshev[len(kept) - 1]
-        kept = [value - kept[-1] / top[-1] * part for value, part in zip(kept[:-1], top, strict=False)]
-    return list(map(float, kept))
-
-
-# 2·atanh(z) = 2z + z³·P(z²) for |z| ≤ 0.201, and expm1(r) = r + r²·Q(r) for |r| ≤ 0.35 or |r| ≤ 0.7.
-_ATANH = _economise([Fraction(2, 2 * k + 3) for k in range(13)], Fraction(0), Fraction(41, 1000), 8)
-_DOUBLED_ATANH = [term / 2 ** (2 * k + 3) for k, term in enumerate(_ATANH)]  # P, for 2z in the place of z
-_EXP_SERIES = [Fraction(1, math.factorial(k + 2)) for k in range(17)]
-_EXP = _economise(_EXP_SERIES, Fraction(-35, 100), Fraction(35, 100), 10)
-_EXPM1 = _economise(_EXP_SERIES, Fraction(-7, 10), Fraction(7, 10), 13)
 
 
 class Extremes:
@@ -121,7 +101,7 @@ class Elementary:
         z = w.binary("fdiv", difference, self._roughly(difference, 0.5, near))
         square = w.binary("fmul", z, z)
         leading = self._roughly(k, _LOG2, z)
-        value = self._roughly(w.binary("fmul", z, square), self._polynomial(_DOUBLED_ATANH, square), leading)
+        value = self._roughly(w.binary("fmul", z, square), self._polynomial(series.LOG, square), leading)
         product = w.binary("fmul", above, bottom)
         if self.extremes:
             self.extremes.watch(product, self.active)
@@ -133,7 +113,7 @@ class Elementary:
 
     def exp(self, x: Register) -> Register:
         k, r = self._reduce(self._clip(x, -746.0, 710.0))
-        return self._scale(self.writer.binary("fadd", self._expm1_reduced(r, _EXP), 1.0), k)
+        return self._scale(self.writer.binary("fadd", self._expm1_reduced(r, series.EXP), 1.0), k)
 
     def exp2(self, x: Register) -> Register:
         """Return 2^x, exactly where x is whole."""
@@ -141,7 +121,7 @@ class Elementary:
         x = self._clip(x, -1076.0, 1025.0)
         k = w.intrinsic("rint", x)
         r = w.binary("fmul", w.binary("fsub", x, k), _LOG2)
-        return self._scale(w.binary("fadd", self._expm1_reduced(r, _EXP), 1.0), k)
+        return self._scale(w.binary("fadd", self._expm1_reduced(r, series.EXP), 1.0), k)
 
     def power(self, x: Register, y: Register, general: Callable[[], Register]) -> Register:
         """Return exp(y·log x), with low parts for the log and the product. The rest is left to `general`."""
@@ -160,7 +140,7 @@ class Elementary:
         product = w.binary("fmul", y, high)
         whole, r = self._reduce(product)
         r = w.binary("fadd", r, self._roughly(y, low, self._fma(y, high, w.negate(product))))
-        value = w.binary("fadd", self._expm1_reduced(r, _EXP), 1.0)
+        value = w.binary("fadd", self._expm1_reduced(r, series.EXP), 1.0)
         value = w.binary("fmul", value, self._power_of_two(self._whole(whole)))
         # The error of the log is multiplied by y.
         unusual = w.binary("or", w.compare("ult", x, sys.float_info.min), w.compare("oeq", x, math.inf))
@@ -173,7 +153,7 @@ class Elementary:
         k, r = self._reduce(x)
         small = w.compare("olt", w.intrinsic("fabs", x), 0.7)
         k, r = w.select(small, 0.0, k), w.select(small, x, r)
-        reduced = self._expm1_reduced(r, _EXPM1)
+        reduced = self._expm1_reduced(r, series.EXPM1)
         # Half of 2^k·reduced + 2^k - 1, because 2^k itself may overflow where the result does not.
         half = self._power_of_two(w.binary("sub", self._whole(k), 1))
         large = w.binary("fmul", self._fma(reduced, half, w.binary("fsub", half, 0.5)), 2.0)
