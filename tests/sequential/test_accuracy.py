@@ -1,3 +1,6 @@
+import math
+
+import mpmath
 import numpy as np
 import pytest
 
@@ -53,3 +56,22 @@ def test_every_path_gives_the_reference_values(name):
             with forced(compiled):
                 np.testing.assert_allclose(rule.evaluate(data), wanted, **close)
                 np.testing.assert_allclose(rule.run(data, 0.5, min_n=len(data)).log_lr, wanted, **close)
+
+
+@pytest.mark.parametrize("count", [30, 1e3, 1e6, 1e9, 1e15, 1e30, 1e100])
+def test_a_sup_at_infinity_keeps_its_digits(count):
+    """All the mass can sit on the largest count, so the sup is that of a point mass."""
+    with mpmath.workdps(30):
+        total = mpmath.fsum(
+            mpmath.mpf(2) ** k / mpmath.factorial(k) for k in range(31 if count == 30 else 99)
+        )
+        wanted = mpmath.loggamma(mpmath.mpf(count) + 1) - count * mpmath.log(2) + mpmath.log(total)
+    found, _ = rule_of("truncated-poisson").log_lr(1, [count], [count])
+    assert found == pytest.approx(float(wanted), rel=1e-14)
+
+
+@pytest.mark.parametrize("mean", [5.9e9, 5.9e18, 5.9e25, 3e29, 2.5e50, 3e99])
+def test_a_curvature_lost_to_rounding_does_not_end_the_climb(mean):
+    """Cut so far above its mean, the law is a plain Poisson."""
+    found, _ = rule_of("truncated-poisson").log_lr(1, [mean], [mean * 3])
+    assert found == pytest.approx(mean * math.log(mean / 2) - mean + 2, rel=1e-14)

@@ -39,6 +39,24 @@ def _rational_step(slope: float, bend: float, back: float, slope_back: float) ->
 
 
 @routine
+def _change(slope: float, bend: float, travel: float) -> float:
+    """Return about how much the function changes over a distance."""
+    return max(abs(slope), abs(bend * travel)) * abs(travel)
+
+
+@routine
+def _limit(origin: float, travel: float, value: float, *given: float, evaluate: Evaluate) -> float:
+    """Return the height of a plateau from near its start: far out, it is a difference of large terms."""
+    for _ in range(STEP_LIMIT):
+        travel /= 4
+        nearer, slope, bend = evaluate(origin + travel, *given)
+        if travel == 0 or not _change(slope, bend, travel) <= negligible(1.0):
+            break
+        value = nearer
+    return value
+
+
+@routine
 def climb(
     lower: float, upper: float, start: float, enough: float, *given: float, evaluate: Evaluate
 ) -> tuple[float, float]:
@@ -77,20 +95,19 @@ def climb(
             if isnan(first_bend):
                 origin, first_bend = x, bend
             travel, flat = x - origin, 32 * negligible(value / 32)
-            if (
-                enough == 0
-                and bend < first_bend / 1000
-                and max(abs(slope), bend * abs(travel)) * abs(travel) <= flat
-            ):
+            if enough == 0 and bend < first_bend / 1000 and _change(slope, bend, travel) <= flat:
                 _, beyond, _ = evaluate(min(max(x + travel, lower), upper), *given)
                 if not (beyond * travel < -16 * flat or 0.5 < beyond / slope < 0.99):
-                    return upper if travel > 0 else lower, value
+                    limit = _limit(origin, travel, value, *given, evaluate=evaluate)
+                    return upper if travel > 0 else lower, limit
             step = slope / bend
             if slope == 0 or a == b or (slope * step < enough and -slope * x < 32 * enough):
                 return x, value
             change = abs(bend - last_bend) / bend
             exact = slope * step <= negligible(value) and change * abs(step / (x - last)) <= 4 * sqrt(EPSILON)
-            if change <= 0.125 and (exact or abs(step) <= 4 * EPSILON * abs(x)):
+            # A bend that is rounding noise promises a turn of the slope that never comes.
+            credible = 2 * abs(slope - last_slope) >= bend * abs(x - last) or abs(slope * x) <= flat
+            if change <= 0.125 and credible and (exact or abs(step) <= 4 * EPSILON * abs(x)):
                 step = min(max(x + step, a), b) - x
                 return x + step, value + slope * step / 2
 
