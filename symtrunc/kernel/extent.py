@@ -7,6 +7,9 @@ from functools import cache
 import sympy as sp
 from sympy import Basic, Expr, Symbol
 
+from symtrunc.kernel.invoke import Invoke
+from symtrunc.kernel.work import iterates
+
 _OCTAVES = 900  # past 2^±900, values and their low parts run out of exponent
 
 
@@ -24,6 +27,8 @@ def range_of(
         if node in definitions:
             return degree(definitions[node])
         parts = list(map(degree, node.args))
+        if isinstance(node, Invoke) and iterates(node.function):  # a Hessian holds covariances of the terms
+            seen.append(2 * max(abs(degree(argument)) for argument in node.arguments))
         if node.is_Mul:
             own = max(sum(part for part in parts if part > 0), -sum(part for part in parts if part < 0))
             seen.append(own)

@@ -75,3 +75,21 @@ def test_a_curvature_lost_to_rounding_does_not_end_the_climb(mean):
     """Cut so far above its mean, the law is a plain Poisson."""
     found, _ = rule_of("truncated-poisson").log_lr(1, [mean], [mean * 3])
     assert found == pytest.approx(mean * math.log(mean / 2) - mean + 2, rel=1e-14)
+
+
+def test_a_peak_narrower_than_the_spacing_of_floats_is_integrated():
+    """With η1 fixed, the sup grows in proportion to the data's scale once they dwarf 1/η1."""
+    rule, data = (
+        rule_of("truncated-normal"),
+        np.array(ANSWERS["truncated-normal"]["samples"][0]["data"], float),
+    )
+    per_unit = [np.divide(rule.evaluate(data * unit), unit) for unit in (1e14, 1e30, 1e60)]
+    np.testing.assert_allclose(per_unit[1:], [per_unit[0]] * 2, rtol=1e-10)
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_a_hessian_beyond_the_range_of_doubles_changes_nothing(unit):
+    shape, sample = shape_of("truncated-normal-mean"), ANSWERS["truncated-normal-mean"]["samples"][1]
+    rule, data = shape.lambdify({"mu1": 0.5 * unit}), unit * np.array(sample["data"], float)
+    for found in (rule.evaluate(data), rule.log_lr(*rule.statistics(data))):
+        np.testing.assert_allclose(found, np.array(sample["log_lr"], float), rtol=1e-10)

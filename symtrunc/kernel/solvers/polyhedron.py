@@ -49,6 +49,12 @@ def _limit(x: Pack, d: Pack, start: Pack) -> tuple[float, ...]:
 
 
 @routine
+def _has_no_bend(x: float) -> bool:
+    """Say whether an unknown is so large that a curvature of its own scale, 1/x², underflows."""
+    return x * x * (EPSILON * EPSILON * EPSILON) > horizon()
+
+
+@routine
 def ascend(
     start: Pack,
     rows: Pack,
@@ -113,6 +119,8 @@ def ascend(
         rounding = negligible(value) + 16 * blur
         if promise <= rounding or stalls > _PATIENCE:
             if promise > 1e5 * rounding or blur > 1e-6 + 16 * negligible(min(value, 0.0)):
+                break
+            if any(_has_no_bend(x[i]) or _has_no_bend(start[i]) for i in range(k)):
                 break
             # Far out on a plateau, large terms cancel exactly; at a sharp peak they do not.
             if min(EPSILON * size(*x, *given), blur / EPSILON) > _MOST_ROUNDING * (1 + abs(value)):

@@ -87,6 +87,12 @@ def quadratic_window(
         return nan, nan, nan, nan, nan, nan
     if lower >= upper:
         return -inf, nan, nan, nan, nan, nan
+    # A peak may be narrower than the spacing of floats at the anchor, which then lies far down its side.
+    vertex = -slope / (2 * curvature) if curvature < 0 else 0.0
+    shift = min(max(vertex, lower), upper) if isfinite(vertex) else 0.0
+    height = shift * (slope + curvature * shift)
+    slope = 0.0 if shift != 0 and shift == vertex else slope + 2 * curvature * shift
+    lower, upper = lower - shift, upper - shift
     start, end = max(lower, -_reach(-slope, curvature)), min(upper, _reach(slope, curvature))
     span = end - start
     if span == inf or (curvature > 0 and upper - lower == inf):
@@ -96,11 +102,12 @@ def quadratic_window(
     )
     inverse, area = 1 / s0, span * span
     m1, m2 = s1 * inverse, s2 * inverse
+    variance, cross = area * (m2 - m1 * m1), area * span * (s3 * inverse - m1 * m2)
     return (
-        log(span * s0),
-        span * m1,
-        area * m2,
-        area * (m2 - m1 * m1),
-        area * span * (s3 * inverse - m1 * m2),
-        area * area * (s4 * inverse - m2 * m2),
+        height + log(span * s0),
+        span * m1 + shift,
+        area * m2 + shift * (2 * span * m1 + shift),
+        variance,
+        cross + 2 * shift * variance,
+        area * area * (s4 * inverse - m2 * m2) + 4 * shift * (cross + shift * variance),
     )
