@@ -13,7 +13,7 @@ from symtrunc.derivation.results import Case, Derivation
 from symtrunc.kernel import wide
 from symtrunc.kernel.careful import Careful, Hasty, Watchful
 from symtrunc.kernel.evaluation import Evaluation, holds
-from symtrunc.kernel.extent import range_of
+from symtrunc.kernel.extent import is_within, range_of
 from symtrunc.kernel.formulas import Binder, Cases, Gaps, gaps_of
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.state import Layout, is_exact, lay_out
@@ -97,6 +97,8 @@ class BoundProblem:
         n = values[statistics.n]
         given = [values[symbol] for symbol in self.arguments[1:]]
         checks = [raw.condition(self._assumption, Facts())]
+        if not self.any_precision and self.layout.is_tight(self.limit):
+            checks += [is_within(graph, value, self.limit) for value in given]
         if ordinary:
             total = graph.apply("+", n, *given)
             checks.append(graph.apply(">", n, graph.apply("-", total, total)))  # NaN unless all are finite

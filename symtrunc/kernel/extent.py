@@ -7,6 +7,7 @@ from functools import cache
 import sympy as sp
 from sympy import Basic, Expr, Symbol
 
+from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.work import iterates
 
@@ -27,8 +28,8 @@ def range_of(
         if node in definitions:
             return degree(definitions[node])
         parts = list(map(degree, node.args))
-        if isinstance(node, Invoke) and iterates(node.function):  # a Hessian holds covariances of the terms
-            seen.append(2 * max(abs(degree(argument)) for argument in node.arguments))
+        if isinstance(node, Invoke) and iterates(node.function):
+            seen.append(2.0)  # a Hessian holds the covariances of the statistics
         if node.is_Mul:
             own = max(sum(part for part in parts if part > 0), -sum(part for part in parts if part < 0))
             seen.append(own)
@@ -43,3 +44,12 @@ def range_of(
     for formula in formulas:
         degree(formula)
     return Fraction(2 ** int(_OCTAVES / max(seen)))
+
+
+def is_within(graph: Graph, value: Value, limit: Fraction) -> Value:
+    """Say whether a statistic is safe in products. One that underflows would give a wrong number, not NaN."""
+    size = graph.apply("abs", value)
+    large = graph.some(
+        [graph.apply(">=", size, graph.number(1 / limit)), graph.apply("==", value, graph.zero)]
+    )
+    return graph.every([large, graph.apply("<=", size, graph.number(limit))])

@@ -4,7 +4,7 @@ Sums are wide. Those that enter a covariance are centred at the first observatio
 its digits wherever the data lie. An observation outside the sample space turns n into NaN for good.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
@@ -14,6 +14,7 @@ from sympy import Dummy, Expr, Symbol
 
 from symtrunc.derivation.results import Statistics
 from symtrunc.kernel.careful import Careful, Wide, WideArithmetic
+from symtrunc.kernel.extent import is_within
 from symtrunc.kernel.graph import Graph, Value
 from symtrunc.kernel.stable import split_constant
 from symtrunc.kernel.translate import Inputs, Translator
@@ -21,6 +22,8 @@ from symtrunc.kernel.wide import loose_add, wide_add
 from symtrunc.symbolic.facts import Facts
 
 type Kind = Literal["sum", "max", "first"]
+
+_PROMISED = 1e110  # scales up to 1e±100, and the spread of a sample about its scale
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,9 @@ class Layout:
     slots: tuple[Slot, ...]
     definitions: Mapping[Symbol, Expr]
     means: Mapping[Symbol, Expr]
-    degrees: Mapping[Symbol, float]  # of each slot that scales with the data: 1/2 if its square is kept too
+    degrees: Mapping[
+        Symbol, float
+    ]  # of each slot that scales with the data: 1/k if its k-th power is kept too
 
     @property
     def symbols(self) -> tuple[Symbol, ...]:
@@ -61,6 +66,14 @@ class Layout:
         slots = [slot for slot in self.slots[1:] if slot.kind == kind]
         held = [*slot.symbols[: 1 if kind == "sum" else 2] for slot in slots]
         return list(map(self.symbols.index, held))
+
+    def is_tight(self, limit: Fraction | float) -> bool:
+        """Say whether data within the scales that are promised can take a statistic past a limit."""
+        return bool(float(limit) ** min(self.degrees.values(), default=1.0) < _PROMISED)
+
+    def limit_of(self, slot: Slot, limit: float) -> float:
+        """Return a slot's own limit. That of a centre is lower, since no slot holds its square."""
+        return limit ** self.degrees[slot.symbol] if slot.kind == "first" and self.is_tight(limit) else limit
 
     def inputs(self, graph: Graph, values: Mapping[Symbol, Value], any_precision: bool) -> Inputs:
         lows = {slot.symbol: values[slot.low] for slot in self.slots if slot.low is not None}
@@ -90,12 +103,17 @@ class Layout:
                 return translator.wide(term, facts)
             return translator.value(term, facts), graph.zero
 
-        held = []
+        tight = limit is not None and self.is_tight(limit)
+        held = [
+            is_within(graph, single[slot.symbol], Fraction(self.limit_of(slot, float(limit))))
+            for slot in self.slots
+            if slot.kind == "first" and limit and tight
+        ]
         for slot in self.slots[1:]:
             if slot.kind != "first":
                 single |= slot.store(value(slot.term))
                 held.append(
-                    _is_in_range(graph, slot, lambda term: value(term)[0], values[slot.symbol], limit)
+                    _is_in_range(graph, slot, lambda term: value(term)[0], values[slot.symbol], limit, tight)
                     if limit
                     else graph.apply("isfinite", single[slot.symbol])
                 )
@@ -126,7 +144,7 @@ class Layout:
 
 
 def _is_in_range(
-    graph: Graph, slot: Slot, value: Callable[[Expr], Value], before: Value, limit: Fraction
+    graph: Graph, slot: Slot, value: Callable[[Expr], Value], before: Value, limit: Fraction, tight: bool
 ) -> Value:
     """Say whether a term neither overflows nor, while it is all that its slot holds, underflows."""
 
@@ -143,13 +161,15 @@ def _is_in_range(
         nonzero = [graph.apply("!=", value(base), graph.zero) for base in bases if not base.is_number]
         return graph.some([graph.every([is_tiny(value(term)), *nonzero]), *map(underflows, bases)])
 
-    if slot.kind == "max" and slot.low is None:
+    if slot.kind == "max" and slot.low is None and not tight:
         return graph.true
     term = value(slot.term)
     alone = (
         graph.some([is_tiny(before), graph.apply("isinf", before)]) if slot.kind == "max" else is_tiny(before)
     )
-    lost = graph.every([underflows(slot.term), is_tiny(term), alone])
+    # A term that is itself in range may still underflow in the products of a formula.
+    in_products = graph.apply("!=", term, graph.zero) if tight else graph.false
+    lost = graph.every([graph.some([underflows(slot.term), in_products]), is_tiny(term), alone])
     return graph.every(
         [graph.apply("<", graph.apply("abs", term), graph.number(limit)), graph.apply("not", lost)]
     )
@@ -210,5 +230,20 @@ def lay_out(statistics: Statistics, Y: tuple[Expr, ...], T: tuple[Expr, ...], wi
     for m, t in zip(statistics.m, T, strict=True):
         keep(m, t, "max", not is_exact(t))
     halves = sp.Tuple(*((definitions[statistics.s[j]], means[shifts[j]]) for j in centred)).free_symbols
-    degrees = {slot.symbol: 0.5 if slot.symbol in halves else 1.0 for slot in slots[1:]}
+    degrees = {
+        symbol: min(share, 0.5 if symbol in halves else 1.0) for symbol, share in _shares(slots[1:]).items()
+    }
     return Layout(tuple(slots), definitions, means, degrees)
+
+
+def _shares(slots: Sequence[Slot]) -> dict[Symbol, float]:
+    """Return each slot's power over the highest that is kept of the same base: 1/3 for x beside x³."""
+    uncentred = {slot.symbol: 0 for slot in slots if slot.kind == "first"}
+    powers = {}
+    for slot in slots:
+        base, power = split_constant(slot.term.xreplace(uncentred), sp.Mul)[1].as_base_exp()
+        powers[slot.symbol] = (base, float(power)) if power.is_Rational and power > 0 else (slot.symbol, 1.0)
+    return {
+        symbol: power / max(other for same, other in powers.values() if same == base)
+        for symbol, (base, power) in powers.items()
+    }

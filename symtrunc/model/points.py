@@ -55,7 +55,14 @@ def is_complex_at(expression: Expr, point: Mapping[Symbol, Expr]) -> bool:
 
 def _evaluated(expression: Expr, point: Mapping[Symbol, Expr]) -> Expr:
     try:
-        return expression.xreplace(rounded(point)).evalf(DIGITS)
+        values = rounded(point)
+        # Innermost first: exp(exp(1e9)) would need log 2 to a billion digits.
+        for power in sp.postorder_traversal(expression):
+            if isinstance(power, sp.exp | sp.Pow) and not power.exp.is_Atom:
+                size = abs(power.exp.xreplace(values).evalf(5))
+                if size.is_Float and size > _VAST:
+                    return sp.nan
+        return expression.xreplace(values).evalf(DIGITS)
     except TypeError, ValueError, ArithmeticError:  # such as at a pole of gamma
         return sp.nan
 

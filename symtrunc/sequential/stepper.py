@@ -115,11 +115,12 @@ class Stepper:
         return State(tuple(values), self._wider.precision.trailing(state.values))
 
     def _narrowed(self, state: State) -> State:
-        values = []
-        for slot, value in zip(self.kernel.layout.slots, state.values, strict=True):
+        values, layout = [], self.kernel.layout
+        for slot, value in zip(layout.slots, state.values, strict=True):
             high = float(value)
             low = float(mpmath.fsub(value, high, exact=True))
-            if is_beyond(value, self.kernel.limit) or math.isnan(low) or (low and slot.low is None):
+            beyond = is_beyond(value, layout.limit_of(slot, self.kernel.limit))
+            if beyond or math.isnan(low) or (low and slot.low is None):
                 return replace(state, widened=True)
             values += [high, low][: len(slot.symbols)]
         return State(tuple(values), ())

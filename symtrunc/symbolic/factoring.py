@@ -10,6 +10,7 @@ from sympy.polys.rings import PolyElement, ring
 # Past this many terms, factoring costs more than it shows.
 MOST_TERMS = 60
 MOST_GATHERED = 16
+_LARGEST_COEFFICIENT = 10**100  # to factor, SymPy searches for a prime of several times as many digits
 
 Factors = tuple[tuple[Expr, int], ...]
 
@@ -154,6 +155,8 @@ def _irreducible(polynomial: PolyElement) -> tuple[Any, list[tuple[PolyElement, 
             return content, [*factors, (rest, 1)]
         (first, left), (second, right) = _irreducible(common), _irreducible(rest.exquo(common))
         return content * first * second, [*factors, *left, *right]
+    if rest.max_norm() > _LARGEST_COEFFICIENT:
+        return content, [*factors, (rest, 1)]
     number, found = rest.factor_list()
     for factor, power in found:
         scale, primitive = factor.primitive()

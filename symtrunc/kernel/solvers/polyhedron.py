@@ -77,6 +77,8 @@ def ascend(
     bends = [0.0] * (k * k)
     base_value, promise, reach, best, least_promise = nan, 1.0, 1.0, -inf, inf
     full_step, short_steps, stalls = False, 0, 0
+    if any(_has_no_bend(start[i]) for i in range(k)):
+        return *([nan] * k), nan
     for iteration in range(_STEP_LIMIT):
         if any(sum(rows[j * k + i] * x[i] for i in range(k)) > limits[j] for j in range(m)):
             metric = [bend if isfinite(bend) else 0.0 for bend in bends]
@@ -119,8 +121,6 @@ def ascend(
         rounding = negligible(value) + 16 * blur
         if promise <= rounding or stalls > _PATIENCE:
             if promise > 1e5 * rounding or blur > 1e-6 + 16 * negligible(min(value, 0.0)):
-                break
-            if any(_has_no_bend(x[i]) or _has_no_bend(start[i]) for i in range(k)):
                 break
             # Far out on a plateau, large terms cancel exactly; at a sharp peak they do not.
             if min(EPSILON * size(*x, *given), blur / EPSILON) > _MOST_ROUNDING * (1 + abs(value)):

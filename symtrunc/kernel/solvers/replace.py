@@ -19,6 +19,7 @@ from symtrunc.kernel.solvers.polyhedron import ascend
 from symtrunc.kernel.solvers.region import box_of, constraints_of, linear_form, size_of
 from symtrunc.kernel.solvers.scan import scan
 from symtrunc.kernel.solvers.search import Search
+from symtrunc.kernel.solvers.start import scaled_start
 from symtrunc.kernel.solvers.template import Template
 from symtrunc.kernel.solvers.tilt import climb_from_guess, close_guess
 from symtrunc.kernel.special import split_stirling
@@ -110,7 +111,8 @@ class _Builder:
             return None
         k, given = len(unknowns), template.arguments
         evaluate = self.lower("objective", (*unknowns, *template.parameters), (objective, *rates))
-        guess = None if self.any_precision else close_guess(objective, unknowns, problem.start)
+        start = scaled_start(problem)
+        guess = None if self.any_precision else close_guess(objective, unknowns, start)
         guess = guess and [template.filled(entry) for entry in guess]
         if k > 1:
             rows = [entry for form in forms if form for entry in form[0]]
@@ -119,9 +121,9 @@ class _Builder:
             linear = sp.Add(*(term for term in sp.Add.make_args(objective) if term.is_polynomial(*unknowns)))
             size = self.lower("size", (*unknowns, *template.parameters), (size_of(linear),))
             function = ascend.function(**sizes, evaluate=evaluate, size=size, k=k, m=len(limits))
-            return function, [*(guess or problem.start), *rows, *limits, *given]
+            return function, [*(guess or start), *rows, *limits, *given]
         lower, upper, _ = box_of(problem.region, problem.unknowns, [False])
-        interval = [*lower, *upper, *problem.start]
+        interval = [*lower, *upper, *start]
         if guess:
             return climb_from_guess.function(given=len(given), evaluate=evaluate), [*interval, *guess, *given]
         return climb.function(given=len(given), evaluate=evaluate), [*interval, 0, *given]

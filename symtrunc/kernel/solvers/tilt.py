@@ -1,7 +1,7 @@
 """The tilt of a uniform law that has given means. A close guess leaves the exact solver one step to take."""
 
 from collections.abc import Sequence
-from math import exp, nan
+from math import exp, inf, nan
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -145,6 +145,6 @@ def climb_from_guess(
     gain = slope * (x - guess)
     value += gain / 2
     # The bend of this objective changes slowly, so a negligible gain proves that the maximum is near.
-    if not (gain <= negligible(value) and bend > 0 and lower <= upper):
+    if not (gain <= negligible(value) and 0 < bend < inf and lower <= upper):
         x, value = climb_instead(lower, upper, x if gain < 1 else start, 0.0, *given, evaluate=evaluate)
     return x, value
