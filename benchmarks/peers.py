@@ -64,6 +64,12 @@ def with_symengine(symbols, formula):
 COMPILERS = {"NumPy": with_numpy, "numba": with_numba, "JAX": with_jax, "SymEngine": with_symengine}
 
 
+def memory_alone(columns):
+    """No peer, but the bound that memory sets: the same loads and stores, and next to no arithmetic."""
+    symbols = sp.symbols("n x y z")[: len(columns)]
+    return with_numba(symbols, [symbols[0], sum(symbols)])(columns)
+
+
 def one_root(n, s, m):
     """log_lr of the truncated exponential, η <= -1 against η >= 0."""
 

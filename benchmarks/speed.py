@@ -74,7 +74,7 @@ def first_call(call):
 
 
 def closed_forms(benchmarks):
-    arrays, single, waits = {size: [] for size in SIZES}, [], []
+    arrays, single, waits, ceilings = {size: [] for size in SIZES}, [], [], []
     for benchmark in benchmarks:
         rule, points = benchmark.rule(), benchmark.points(np.random.default_rng(0), max(SIZES))
         some = np.column_stack(points)[:100].tolist()
@@ -91,6 +91,8 @@ def closed_forms(benchmarks):
                 agree(calls["symtrunc"](), call(), f"{name} on {benchmark.name}")
             ours, *others = (best(call, 5) / size * 1e9 for call in calls.values())
             rows.append([benchmark.name, ours, *others, min(others) / ours])
+        traffic = best(peers.memory_alone(points), 5) / max(SIZES) * 1e9
+        ceilings.append(min(others) / traffic)
         one_by_one = [[call_of(rule, point) for point in some]]
         one_by_one += [list(map(stage, some)) for stage in stages.values()]
         ours, *others = (best(partial(in_turn, calls), 5) / len(some) * 1e6 for calls in one_by_one)
@@ -98,6 +100,8 @@ def closed_forms(benchmarks):
         waits.append([benchmark.name, first_point, compiling])
     for size, rows in arrays.items():
         ratios(f"Closed forms at {size:,} points, ns a point", "Fastest peer", rows)
+    ceiling = shown(statistics.geometric_mean(ceilings))
+    print(f"\nA loop that only reads the inputs and writes two results is {ceiling}x the fastest peer.")
     ratios("Closed forms at one point, µs", "NumPy", single)
     table("First calls, s", ["Problem", "One point", "Then an array"], waits)
 
