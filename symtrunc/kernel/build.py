@@ -62,7 +62,7 @@ class Kernel:
         state_log_lr(*state)                        the pair, accurate wherever the data lie
         decision(*state, threshold0, threshold1)    a `Status`, then the pair; thresholds are log(1/c)
 
-    Two short cuts serve long loops. They are None where a solver would take most of the time anyway.
+    Two short cuts serve long loops. They are None where the loop of a solver would take most of the time.
 
         first_try(n, *s, *m)                        whether the point is ordinary, then log_lr or NaN if it is
         carries_on(*state, threshold0, threshold1)  true only where the decision is sure to be CONTINUE
@@ -114,7 +114,11 @@ class Kernel:
                 graph, self._bound.at_statistics(graph, values, ordinary=True).ordinary_log_lr()
             )
 
-        return None if self._bound.gaps.iterate else self._define("first_try", self._bound.arguments, body)
+        return (
+            None
+            if self._bound.gaps.usually_iterate
+            else self._define("first_try", self._bound.arguments, body)
+        )
 
     @cached_property
     def sups(self) -> Function:

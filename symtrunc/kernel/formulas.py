@@ -13,7 +13,7 @@ from symtrunc.derivation.implicit import Peak
 from symtrunc.derivation.results import Derivation, Supremum
 from symtrunc.kernel.invoke import Invoke
 from symtrunc.kernel.lower import Lowering
-from symtrunc.kernel.work import iterates
+from symtrunc.kernel.work import iterates, usually_iterates
 
 Cases = tuple[tuple[Any, Boolean], ...]
 
@@ -68,6 +68,11 @@ class Gaps:
     def iterate(self) -> bool:
         """Whether the gaps call a routine that loops."""
         return any(iterates(call.function) for call in sp.Tuple(*self.gaps).atoms(Invoke))
+
+    @cached_property
+    def usually_iterate(self) -> bool:
+        """Whether one loops even where a close guess serves."""
+        return any(usually_iterates(call.function) for call in sp.Tuple(*self.gaps).atoms(Invoke))
 
 
 def gaps_of(derivation: Derivation, binder: Binder) -> Gaps:

@@ -15,10 +15,19 @@ _OPERATIONS_IN = {
 
 def iterates(function: Function) -> bool:
     """Say whether a call may run a loop or an opaque body."""
-    return any(
-        part.opaque or any(isinstance(node, nodes.Loop) for node in nodes.walk(part.body))
-        for part in nodes.reachable([function])
+    return any(map(_loops, nodes.reachable([function])))
+
+
+def usually_iterates(function: Function) -> bool:
+    """Say the same of a call that reaches no rare function."""
+    usual = nodes.reachable(
+        [function], lambda caller: (callee for callee in caller.callees if not callee.rare)
     )
+    return any(map(_loops, usual))
+
+
+def _loops(function: Function) -> bool:
+    return bool(function.opaque) or any(isinstance(node, nodes.Loop) for node in nodes.walk(function.body))
 
 
 def is_opaque(function: Function) -> bool:
@@ -29,7 +38,8 @@ def is_opaque(function: Function) -> bool:
 class Work:
     """Estimates operations, as if every branch were taken and every loop ran a few times."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, with_rare: bool = True) -> None:
+        self._with_rare = with_rare
         self._counts: dict[Function, int] = {}
 
     def of(self, function: Function) -> int:
@@ -43,7 +53,7 @@ class Work:
             total += self.within(nodes.children(node)) * (
                 _TYPICAL_TRIPS if isinstance(node, nodes.Loop) else 1
             )
-            if isinstance(node, nodes.Call):
+            if isinstance(node, nodes.Call) and (self._with_rare or not node.function.rare):
                 total += self.of(node.function)
             elif isinstance(node, nodes.Operation):
                 total += _OPERATIONS_IN.get(node.operator, 1)

@@ -58,6 +58,12 @@ def _pairs(count: int, order: int) -> list[tuple[int, int]]:
 
 def _linear(total: LogTotal, features: Sequence[Expr], order: int, any_precision: bool) -> Evaluated:
     x, slope = total.variable, total.exponent.diff(total.variable)
+    if slope == 0 and not (
+        features or isinstance(total, LogSum) or total.has(sp.oo, -sp.oo)
+    ):  # once a constant is put in
+        width = total.upper - total.lower
+        rest = sp.Piecewise((-sp.oo, width <= 0), (sp.log(width), True))
+        return Evaluated(total.exponent, lambda _: sp.S.Zero, [rest])
     routine = geometric_sum if isinstance(total, LogSum) else linear_integral
     function = routine.function(any_precision=any_precision)
     anchor, rest, mean, variance = _results(function, slope, total.lower, total.upper)

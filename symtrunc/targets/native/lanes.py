@@ -32,7 +32,7 @@ class Program(ir.Module):
 
     def __init__(self, *, defers: bool = True) -> None:
         super().__init__()
-        self.work = Work()
+        self.work, self.usual_work = Work(), Work(with_rare=False)
         self._names: dict[Function | Table, str] = {}
         self._deferred: list[str] | None = [] if defers else None
 
@@ -85,14 +85,15 @@ def _define(program: Program, function: Function, name: str, returned: str, link
 
 
 class Body:
-    """Writes one call of a function. Given `extremes`, it also writes the callees in line."""
+    """Writes one call of a function. Given `extremes`, callees go in line, and a rare one is an extreme."""
 
     def __init__(
         self, program: Program, w: Writer, active: Register, extremes: Extremes | None = None
     ) -> None:
         self.program, self.writer, self.extremes = program, w, extremes
-        self.cells: dict[Variable | Array, Cell] = {}
+        self.cells: dict[Variable | Array | Element, Cell] = {}
         self.active, self.returned = w.holding(active), w.holding(NONE)
+        self.callers = active  # the other lanes' values are never used
         self.results: list[Cell] = []
         self.continued: list[Cell] = []  # for each open loop, the lanes that wait for its next round
         self.uniform: set[Variable] = set()  # counters that are the same in every lane
@@ -103,17 +104,24 @@ class Body:
             product = w.binary("fmul", *arguments)
             return [product, w.intrinsic("fma", *arguments, w.negate(product))]
         self.cells |= zip(function.parameters, map(w.holding, arguments), strict=True)
+        self.allocate([node for node in nodes.walk(function.body) if isinstance(node, Element)])
         self.block(function.body)
         return [cell.get() for cell in self.results]
 
+    def allocate(self, elements: Sequence[Element]) -> None:
+        """Zero the arrays. One whose indices are all literal needs no memory: each element is a variable."""
+        w = self.writer
+        indexed = {element.array for element in elements if not isinstance(element.index, nodes.Number)}
+        for element in dict.fromkeys(elements):
+            if isinstance(array := element.array, Array) and array not in indexed:
+                self.cells[element] = w.holding(ir.splat(REAL, 0))
+            elif isinstance(array, Array) and array not in self.cells:
+                self.cells[array] = w.holding(Register(f"[{array.size} x {REAL}]", "zeroinitializer"))
+
     @contextmanager
     def skippable(self, work: Sequence[nodes.Node]) -> Iterator[None]:
-        w = self.writer
-        with (
-            w.when(w.any(self.active.get()))
-            if self.program.work.within(work) > _WORTH_A_BRANCH
-            else nullcontext()
-        ):
+        w, estimate = self.writer, self.program.usual_work if self.extremes else self.program.work
+        with w.when(w.any(self.active.get())) if estimate.within(work) > _WORTH_A_BRANCH else nullcontext():
             yield
 
     def block(self, block: Block) -> None:
@@ -193,20 +201,21 @@ class Body:
         )
 
     def assign(self, target: Variable | Element, value: Register, active: Register) -> None:
-        w = self.writer
+        w, mask = self.writer, None if active == self.callers else active
         if isinstance(target, Variable):
             # Until a variable's first assignment, no lane has a value in it to keep.
             fresh = target not in self.cells and not self.continued
-            self.cell(target).set(value, None if fresh else active)
+            self.cell(target).set(value, None if fresh else mask)
+        elif target in self.cells:
+            self.cells[target].set(value, mask)
         elif (address := self.address(target)).type == "ptr":
             Cell(w, REAL, address).set(value, active)
         else:
             w.scatter(value, address, active)
 
-    def cell(self, name: Variable | Array) -> Cell:
+    def cell(self, name: Variable) -> Cell:
         if name not in self.cells:
-            kind = f"[{name.size} x {REAL}]" if isinstance(name, Array) else _TYPES[name.type]
-            self.cells[name] = self.writer.cell(kind)
+            self.cells[name] = self.writer.cell(_TYPES[name.type])
         return self.cells[name]
 
     def address(self, element: Element) -> Register:
@@ -219,14 +228,17 @@ class Body:
         if isinstance(array, Table):
             return w.offset("double", self.program.table(array), position)
         if uniform:
-            return w.offset(REAL, self.cell(array).address, position)
+            return w.offset(REAL, self.cells[array].address, position)
         flat = w.binary("add", w.binary("mul", position, LANES), ir.vector(INT, range(LANES)))
-        return w.offset("double", self.cell(array).address, flat)
+        return w.offset("double", self.cells[array].address, flat)
 
     def call(self, call: nodes.Call) -> list[Register]:
         w, arguments, active = self.writer, [self.value(part) for part in call.arguments], self.active.get()
         if call.function == stable.log_ratio.function():
             return [self.log_ratio(*arguments)]
+        if self.extremes and call.function.rare:
+            self.extremes.add(w.words(active))
+            return [ir.splat(_TYPES[kind], 0) for kind in call.function.results]
         if self.extremes:
             return Body(self.program, w, active, self.extremes).run(call.function, arguments)
         return self.program.call(w, call.function, arguments, active)
@@ -252,6 +264,8 @@ class Body:
             case Variable():
                 value = self.cell(expression).get()
                 return w.broadcast(value) if expression in self.uniform else value
+            case Element() if expression in self.cells:
+                return self.cells[expression].get()
             case Element(array):
                 address = self.address(expression)
                 if address.type != "ptr":

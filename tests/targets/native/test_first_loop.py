@@ -11,6 +11,7 @@ from symtrunc.kernel.routine import routine
 from symtrunc.kernel.stable import log_ratio
 from symtrunc.targets.native import arrays, stages
 from symtrunc.targets.native.jit import Loop
+from symtrunc.targets.runtime import load
 from tests.reference import rule_of
 from tests.targets.native.test_native import CPUS, GREATEST, LEAST, NORMAL
 
@@ -80,3 +81,30 @@ def test_mending_takes_each_row_with_a_nan_and_no_other():
     wanted = np.where(np.isnan(before).any(axis=0), [(mean + 0.5) ** 2, (mean - 0.5) ** 2], -1)
     np.testing.assert_allclose(results, wanted, rtol=1e-15)
     assert failures == 0
+
+
+@routine
+def tallies(a: float, b: float) -> tuple[bool, float, float]:
+    """Arrays must be 0 at every call, though the calls are written in line."""
+    fixed = [0.0] * 2
+    indexed = [0.0] * 3
+    fixed[1] += a
+    if a > b:
+        fixed[0] += b
+    indexed[int(b)] += a
+    return True, fixed[0] + fixed[1], indexed[1]
+
+
+def test_nothing_is_left_over_from_the_rows_before():
+    a, b = np.random.default_rng(0).integers(0, 3, (2, 100)).astype(float)
+    _, results = run(Loop(arrays.first_loop(tallies.function())), a, b)
+    np.testing.assert_array_equal(results, [a + b * (a > b), a * (b == 1)])
+
+
+def test_a_guess_that_fails_is_left_to_the_full_solver():
+    kernel, share = rule_of("truncated-exponential").kernel, np.array([0.3, 0.9, 1e-300, 1.0, 2.0])
+    columns, results = [np.ones(5), 2 * share, np.full(5, 2.0)], np.empty((2, 5))
+    Loop(arrays.first_loop(kernel.first_try))(5, [*columns, *results])
+    assert np.isnan(results[0]).tolist() == [False, False, True, True, True]
+    Loop(arrays.mending_loop(kernel.log_lr))(5, [*columns, *results])
+    np.testing.assert_allclose(results.T, list(map(load(kernel.log_lr), *columns, strict=True)), rtol=1e-13)
