@@ -217,13 +217,17 @@ class Regions:
     ) -> list[Constraint]:
         """Return the closure of a piece within A; `cuts` maps each θ to its m."""
         signs = self._signs(piece)
-        edges, bounds = [], {}
+        within = signs.given(*(piece.prior + piece.tested).relations)
+        # An edge is taken as open, unless the piece lies wholly on it, as μ ≤ 0 does where μ ≥ 0.
+        edges, bounds, rests_on = [], {}, []
         for each in piece.space.inequalities:
             if each.slack.free_symbols.intersection(self.unknowns) <= self.whole:
                 bounds[each.slack] = False
                 edges.append(edge(each.slack + 1))
-            elif self._signs(piece).refutes(Inequality(each.slack, True).relation):
+            elif signs.refutes(inner := Inequality(each.slack, True).relation):
                 bounds[each.slack] = False
+            elif not each.strict and within.refutes(inner):
+                rests_on.append(each.slack)
             else:
                 edges.append(edge(each.slack))
         whole = self.whole | whole_data
@@ -242,7 +246,7 @@ class Regions:
         inside = seen.given(*(each.relation for each in edges))
         needed = irredundant(map(Inequality, bounds), inside)
         equalities = [(each, False) for each in (piece.space + piece.prior + piece.branch).equalities]
-        equalities += [(each, True) for each in piece.tested.equalities]
+        equalities += [(each, True) for each in (*piece.tested.equalities, *rests_on)]
         return [
             *(each for each in edges if each.slack.has(*self.unknowns)),
             *(Constraint(each.slack, "bound", each.slack, bounds[each.slack]) for each in needed),

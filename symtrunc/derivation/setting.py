@@ -47,8 +47,11 @@ class Setting:
         inner = [
             at_least_zero(each.slack, strict=True) for each in maxima if continuous and each.slack.has(*m)
         ]
+        # What the parameter space asks of the maxima. `generic` assumes it, so no candidate repeats it.
+        self.allowed_maxima: list[Inequality] = []
         if len(self.regions.space) == 1:
-            maxima += self._needs(self.constraints(self.regions.space[0])) or []
+            self.allowed_maxima = self._needs(self.constraints(self.regions.space[0])) or []
+        maxima += self.allowed_maxima
         possible = given.given(*(each.relation for each in maxima))
         self.hull = hull(family, s, m, names, possible.given(*inner))
         self.always = possible.given(*map(at_least_zero, self.hull.slacks))

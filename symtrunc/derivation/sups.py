@@ -42,7 +42,9 @@ class Sup:
             needs = setting.feasibility(task)
             if needs is None:
                 options += [
-                    self._allowed([Inequality(z, z in each.strict) for z in each.conditions])
+                    self._allowed(
+                        [*setting.allowed_maxima, *(Inequality(z, z in each.strict) for z in each.conditions)]
+                    )
                     for each in found
                 ]
             else:
