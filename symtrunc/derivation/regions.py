@@ -6,6 +6,7 @@ from itertools import product
 
 import sympy as sp
 from sympy import Expr, Symbol
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symtrunc.derivation.algebra import tidy
@@ -17,8 +18,8 @@ from symtrunc.errors import HypothesisError
 from symtrunc.model.conditions import pieces
 from symtrunc.model.limits import MAX_PIECES, require_at_most
 from symtrunc.model.problem import Problem
-from symtrunc.symbolic.factoring import is_zero
-from symtrunc.symbolic.facts import Facts, UndecidedSign, is_strict, slack_of
+from symtrunc.symbolic.factoring import factorise, is_zero
+from symtrunc.symbolic.facts import Facts, UndecidedSign, at_least_zero, is_strict, slack_of
 
 
 @dataclass(frozen=True)
@@ -124,9 +125,28 @@ class Regions:
         systems = self._systems(condition, self._signs(piece))
         return self._kept(replace(piece, branch=system) for system in systems)
 
+    def _by_vanishing_factors(self, relation: Relational, facts: Facts) -> Boolean:
+        """Write a·(b - 1) ≥ 0, where a ≥ 0, as a = 0 or b ≥ 1. Later steps take a closed edge for open."""
+        if is_strict(relation) or isinstance(relation, sp.Ne):
+            return relation
+        rest, factors = factorise(slack_of(relation))
+        if sum(factor.has(*self.unknowns) for factor, _ in factors) < 2:
+            return relation
+        edges = []
+        for factor, power in factors:
+            vanishes = power > 0 and factor.has(*self.unknowns) and not facts.sign(factor)
+            if vanishes and (sign := facts.weak_sign(factor)):
+                edges.append(sp.Eq(factor, 0))
+                rest *= sign**power
+            else:
+                rest *= factor**power
+        others = sp.Eq(rest, 0) if isinstance(relation, sp.Eq) else at_least_zero(rest)
+        return sp.Or(*edges, others) if edges else relation
+
     def _systems(self, condition: Boolean, facts: Facts) -> list[System]:
         found = []
-        for relations in pieces(condition, facts.sign):
+        split = {each: self._by_vanishing_factors(each, facts) for each in condition.atoms(Relational)}
+        for relations in pieces(condition.xreplace(split), facts.sign):
             slacks = {
                 each: facts.reduced(self._logged(tidy(slack_of(each), facts), facts)) for each in relations
             }

@@ -58,3 +58,20 @@ def test_the_small_root_of_a_quadratic_keeps_its_digits(mean):
         wanted = d * mpmath.log(d / a) - d + a + 1 / a
     against_H0, _ = rule_for(family, "a*b >= 1", "a*b <= 1/2").log_lr(1, [mean, 0], [])
     assert against_H0 == pytest.approx(float(wanted), rel=1e-13, abs=1e-16)
+
+
+@pytest.mark.parametrize(
+    ("H0", "distances"),
+    [
+        ("a*b == 0", (1, 2)),
+        ("a*b <= 0", (1, 2)),
+        ("a*(b - 3) >= 0", (1, 1)),
+        ("a*b*(a + b - 9) == 0", (1, 2)),
+    ],
+)
+def test_a_product_that_vanishes_on_closed_edges(H0, distances):
+    density = "exp(-((x - a)^2 + (y - b)^2)/2)"
+    family = st.Family(["x", "y"], density, parameters=["a", "b"], parameter_space="a >= 0 and b >= 0")
+    rule = rule_for(family, H0, "1 <= a <= 2 and 1 <= b <= 2")
+    found = [rule.evaluate([point])[0] for point in ((1, 1.5), (4, 2))]
+    assert found == pytest.approx([distance**2 / 2 for distance in distances])
