@@ -53,9 +53,7 @@ class Layout:
     slots: tuple[Slot, ...]
     definitions: Mapping[Symbol, Expr]
     means: Mapping[Symbol, Expr]
-    degrees: Mapping[
-        Symbol, float
-    ]  # of each slot that scales with the data: 1/k if its k-th power is kept too
+    degrees: Mapping[Symbol, float]  # of each slot: 1/k if its k-th power is kept too
 
     @property
     def symbols(self) -> tuple[Symbol, ...]:
