@@ -125,10 +125,30 @@ class Regions:
         systems = self._systems(condition, self._signs(piece))
         return self._kept(replace(piece, branch=system) for system in systems)
 
+    def on_edges(self, piece: Piece) -> list[Piece]:
+        """Return the parts of a piece that lie on one more closed edge of the parameter space."""
+        within = self.facts.given(*piece.whole_system.relations)
+        closed = (each.slack for each in piece.space.inequalities if not each.strict)
+        return [
+            replace(piece, tested=System((), (slack,)) + piece.tested)
+            for slack in closed
+            if slack.has(*set(self.unknowns) - self.whole)
+            and slack not in piece.tested.equalities
+            and not within.refutes(Inequality(slack, True).relation)
+        ]
+
     def _by_vanishing_factors(self, relation: Relational, facts: Facts) -> Boolean:
         """Write a·(b - 1) ≥ 0, where a ≥ 0, as a = 0 or b ≥ 1. Later steps take a closed edge for open."""
         if is_strict(relation) or isinstance(relation, sp.Ne):
             return relation
+        level, varying = slack_of(relation).as_independent(*self.unknowns, as_Add=True)
+        if level.free_symbols and not facts.sign(level):  # a constant may be 0
+            plain = sp.Eq(varying, 0) if isinstance(relation, sp.Eq) else at_least_zero(varying)
+            if (split := self._by_vanishing_factors(plain, facts)) != plain:
+                if facts.refutes(level > 0) and facts.refutes(level < 0):
+                    return split
+                if level.free_symbols <= facts.valued:
+                    raise UndecidedSign(level, zero_is_positive=False)
         rest, factors = factorise(slack_of(relation))
         if sum(factor.has(*self.unknowns) for factor, _ in factors) < 2:
             return relation

@@ -109,7 +109,10 @@ class Setting:
         for b, condition in self.b.args if self.b.is_Piecewise else [(self.b, sp.true)]:
             here = sp.And(condition, negated(earlier))
             for part in [piece] if here == sp.true else self.regions.split(piece, here):
-                yield self._task(self.tilt - b, self.constraints(part), piece)
+                task = self._task(self.tilt - b, self.constraints(part), piece)
+                # With its edges open a piece may be empty, as √(a·b) = 0 is where a, b ≥ 0.
+                edges = self.regions.on_edges(part) if task.facts.refutes() else []
+                yield from [*self.tasks(each) for each in edges] or [task]
             earlier = sp.Or(earlier, condition)
 
     def _task(self, objective: Expr, constraints: Sequence[Constraint], origin: Piece) -> Task:

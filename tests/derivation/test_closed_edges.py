@@ -65,6 +65,7 @@ def test_the_small_root_of_a_quadratic_keeps_its_digits(mean):
     [
         ("a*b == 0", (1, 2)),
         ("a*b <= 0", (1, 2)),
+        ("sqrt(a*b) <= 0", (1, 2)),
         ("a*(b - 3) >= 0", (1, 1)),
         ("a*b*(a + b - 9) == 0", (1, 2)),
     ],
@@ -75,3 +76,12 @@ def test_a_product_that_vanishes_on_closed_edges(H0, distances):
     rule = rule_for(family, H0, "1 <= a <= 2 and 1 <= b <= 2")
     found = [rule.evaluate([point])[0] for point in ((1, 1.5), (4, 2))]
     assert found == pytest.approx([distance**2 / 2 for distance in distances])
+
+
+@pytest.mark.parametrize("H0", ["a*b <= c", "a*b == c"])
+def test_a_constant_that_becomes_0_moves_a_hypothesis_onto_the_edges(H0):
+    density = "exp(-((x - a)^2 + (y - b)^2)/2)"
+    family = st.Family(["x", "y"], density, parameters=["a", "b"], parameter_space="a >= 0 and b >= 0")
+    problem = st.Problem(family, H0=H0, H1="a >= 2 and b >= 2", constants={"c": 1}, assume="0 <= c < 4")
+    rule = st.derive(problem).lambdify({"c": 0})
+    assert [rule.evaluate([point])[0] for point in ((1, 1.5), (4, 2))] == pytest.approx([1 / 2, 4 / 2])

@@ -3,20 +3,23 @@
 python -m tests.sequential.sweep [NAME ...]     # the wide sweep; the tests take some of the names
 """
 
+import contextlib
 import itertools
 import math
+import signal
 import sys
 
 import numpy as np
 import sympy as sp
 
 import symtrunc as st
-from symtrunc.derivation.integrals import LogSum
 from symtrunc.targets.runtime import load
 from tests.reference import ANSWERS, SOLVABLE, shape_of
+from tests.sequential.paths import forced
 
 EPSILON = sys.float_info.epsilon
 SCALES = (1e-100, 1e-30, 1e-9, 1e-3, 1e3, 1e9, 1e30, 1e100)
+SECONDS_FOR_A_POINT = 12  # some quadratures take far longer in mpmath at extreme scales
 
 
 class Sweep:
@@ -46,13 +49,13 @@ class Sweep:
             if all(isinstance(value, float) for value in (*s, *m)):
                 yield np.array([*s, *m])
 
-    def scaled(self, count, scales=SCALES):
-        return self.statistics(sample * scale for sample in self.samples[:count] for scale in scales)
+    def scaled(self, count):
+        return self.statistics(sample * scale for sample in self.samples[:count] for scale in SCALES)
 
-    def points(self, thorough, scales=SCALES):
+    def points(self, thorough):
         distances = (1e-15, 1e-12, 1e-8, 1e-5, 1e-3, 0.03) if thorough else (1e-12, 1e-5)
         edges = list(self.beside_edges(12 if thorough else 3, distances))
-        return [*self.scaled(3 if thorough else 1, scales), *edges]
+        return [*self.scaled(3 if thorough else 1), *edges]
 
     def beside_edges(self, count, distances):
         """Yield points on both sides of each change of case, along lines through pairs of samples."""
@@ -106,11 +109,24 @@ def sweep_of(name, constants=None, unit=1.0):
     return Sweep(shape_of(name).with_constants(constants), samples)
 
 
+class OutOfTime(BaseException):
+    """No handler in the code under test may take it for a failure of its own."""
+
+
+def give_up(*_):
+    raise OutOfTime
+
+
 if __name__ == "__main__":
+    signal.signal(signal.SIGALRM, give_up)
     for name in sys.argv[1:] or SOLVABLE:
-        sweep = sweep_of(name)
-        # In mpmath, the work of a sum grows with the data.
-        scales = [1e3] if shape_of(name).b.has(LogSum) else SCALES
-        errors = sweep.errors(sweep.points(shape_of(name).method == "closed-form", scales))
-        worst = max(error[0] for error in errors)
-        print(f"{name}: {len(errors)} points, worst error {worst:.3g}", flush=True)
+        sweep, errors = sweep_of(name), []
+        points = sweep.points(shape_of(name).method == "closed-form")
+        for point in points:
+            signal.alarm(SECONDS_FOR_A_POINT)
+            with contextlib.suppress(OutOfTime):
+                with forced(compiled=True):
+                    compiled = np.array(sweep.log_lr(sweep.rule, 1e12, point[:, None]))[:, 0]
+                errors.append(sweep.error(1e12, point, compiled)[0])
+            signal.alarm(0)
+        print(f"{name}: {len(errors)} of {len(points)} points, worst error {max(errors):.3g}", flush=True)
