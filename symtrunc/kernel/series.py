@@ -1,11 +1,10 @@
-"""Polynomials for log and exp on short intervals, good to the last bit of a double."""
+"""Short polynomials that are good to the last bit of a double, and the one for log."""
 
-import math
 from collections.abc import Sequence
 from fractions import Fraction
 
 
-def _economise(series: Sequence[Fraction], low: Fraction, high: Fraction, terms: int) -> list[float]:
+def economise(series: Sequence[Fraction], low: Fraction, high: Fraction, terms: int) -> list[float]:
     """Shorten a power series on [low, high] by taking multiples of Chebyshev's polynomials off its top."""
     slope, shift = 2 / (high - low), -(high + low) / (high - low)
     chebyshev, zero = [[Fraction(1)], [shift, slope]], Fraction(0)
@@ -21,10 +20,6 @@ def _economise(series: Sequence[Fraction], low: Fraction, high: Fraction, terms:
 
 
 # log((2 + z)/(2 - z)) = z + z³·LOG(z²) for |z| ≤ 0.402.
-LOG = _economise(
+LOG = economise(
     [Fraction(1, 4 ** (k + 1) * (2 * k + 3)) for k in range(13)], Fraction(0), Fraction(164, 1000), 8
 )
-# expm1(r) = r + r²·EXP(r) for |r| ≤ 0.35, and r + r²·EXPM1(r) for |r| ≤ 0.7.
-_EXP_SERIES = [Fraction(1, math.factorial(k + 2)) for k in range(17)]
-EXP = _economise(_EXP_SERIES, Fraction(-35, 100), Fraction(35, 100), 10)
-EXPM1 = _economise(_EXP_SERIES, Fraction(-7, 10), Fraction(7, 10), 13)

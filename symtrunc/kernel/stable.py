@@ -11,6 +11,7 @@ from sympy import Expr
 
 from symtrunc.derivation.implicit import XLogY
 from symtrunc.kernel.routine import routine
+from symtrunc.symbolic.factoring import is_square_root
 
 _LARGEST_WHOLE = 2**53
 _LONGEST_EXPANSION = 60  # operations
@@ -104,7 +105,7 @@ def is_linear(term: Expr) -> bool:
 @lru_cache(maxsize=4096)
 def pair_terms(total: Expr) -> Expr:
     """Turn c·log(a) - c·log(b) into c·log(a/b), c·exp(a) - c into c·expm1(a), and conjugate a root."""
-    if (safe := conjugated(total)) != total:
+    if (safe := _conjugated(total)) != total:
         return safe
     terms = list(sp.Add.make_args(_pair_entropies(total)))
     logs: dict[Expr, list[tuple[Expr, Expr]]] = defaultdict(list)
@@ -175,24 +176,22 @@ def group_terms(total: Expr) -> tuple[Expr, ...]:
     return (*ordered, constant) if constant != 0 else tuple(ordered)
 
 
-@lru_cache(maxsize=4096)
-def conjugated(total: Expr) -> Expr:
+def _conjugated(total: Expr) -> Expr:
     """Write a + √(a² + c) as c/(√(a² + c) - a) where a < 0: far out, the sum loses any number of digits."""
-    roots = [term for term in sp.Add.make_args(total) if _is_root(term.as_coeff_Mul()[1])]
+    varying = (term for term in sp.Add.make_args(total) if not term.is_number)
+    roots = [term for term in varying if is_square_root(term.as_coeff_Mul()[1])]
     if len(roots) != 1 or sp.count_ops(total) > _LONGEST_EXPANSION:
         return total
     (root,), rest = roots, total - roots[0]
+    if rest.is_number or rest.has(sp.Abs):
+        return total
     square = sp.expand(root**2)
     left = sp.expand(square - rest**2)
-    if rest.is_number or rest.has(sp.Abs) or len(sp.Add.make_args(left)) >= len(sp.Add.make_args(square)):
+    if len(sp.Add.make_args(left)) >= len(sp.Add.make_args(square)):
         return total
     sign = sp.sign(root.as_coeff_Mul()[0])
     size = sign * root + sp.Abs(rest, evaluate=False)
     return sign * sp.Piecewise((left / size, sp.Lt(sign * rest, 0, evaluate=False)), (size, True))
-
-
-def _is_root(factor: Expr) -> bool:
-    return bool(factor.is_Pow and factor.exp == sp.S.Half and not factor.is_number)
 
 
 def is_backward_stable(terms: tuple[Expr, ...]) -> bool:

@@ -80,9 +80,9 @@ class Sweep:
     def errors(self, points, n=1e12):
         """Return the error at each point, in units of what rounding the point and the result causes."""
         points = np.array(list(points))
-        repeats = 1 + 5000 // len(points)  # enough for machine code
-        compiled = np.array(self.log_lr(self.rule, n, np.tile(points.T, repeats))).T
-        return [self.error(n, point, pair) for point, pair in zip(points, compiled, strict=False)]
+        with forced(compiled=True):
+            compiled = np.array(self.log_lr(self.rule, n, points.T)).T
+        return [self.error(n, point, pair) for point, pair in zip(points, compiled, strict=True)]
 
     def error(self, n, point, compiled):
         def exact(at):
@@ -125,8 +125,6 @@ if __name__ == "__main__":
         for point in points:
             signal.alarm(SECONDS_FOR_A_POINT)
             with contextlib.suppress(OutOfTime):
-                with forced(compiled=True):
-                    compiled = np.array(sweep.log_lr(sweep.rule, 1e12, point[:, None]))[:, 0]
-                errors.append(sweep.error(1e12, point, compiled)[0])
+                errors += [error for error, *_ in sweep.errors([point])]
             signal.alarm(0)
         print(f"{name}: {len(errors)} of {len(points)} points, worst error {max(errors):.3g}", flush=True)

@@ -5,6 +5,7 @@ from sympy import Expr, Symbol
 
 from symtrunc.derivation.implicit import Optimisation
 from symtrunc.derivation.integrals import LogIntegral
+from symtrunc.symbolic.facts import slack_of
 
 
 def scaled_start(problem: Optimisation) -> list[Expr]:
@@ -18,7 +19,7 @@ def scaled_start(problem: Optimisation) -> list[Expr]:
 
 def _unit(problem: Optimisation, unknown: Symbol) -> Expr:
     totals = problem.objective.atoms(LogIntegral)
-    bounds = [relation.lhs - relation.rhs for relation in problem.region if relation.has(unknown)]
+    bounds = [slack_of(relation) for relation in problem.region if relation.has(unknown)]
     if len(totals) != 1 or not all((bound / unknown).is_number for bound in bounds):
         return sp.S.One
     (total,) = totals

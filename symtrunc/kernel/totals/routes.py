@@ -58,9 +58,8 @@ def _pairs(count: int, order: int) -> list[tuple[int, int]]:
 
 def _linear(total: LogTotal, features: Sequence[Expr], order: int, any_precision: bool) -> Evaluated:
     x, slope = total.variable, total.exponent.diff(total.variable)
-    if slope == 0 and not (
-        features or isinstance(total, LogSum) or total.has(sp.oo, -sp.oo)
-    ):  # once a constant is put in
+    finite_integral = not isinstance(total, LogSum) and not total.has(sp.oo, -sp.oo)
+    if slope == 0 and finite_integral and not features:  # once a constant is put in
         width = total.upper - total.lower
         rest = sp.Piecewise((-sp.oo, width <= 0), (sp.log(width), True))
         return Evaluated(total.exponent, lambda _: sp.S.Zero, [rest])

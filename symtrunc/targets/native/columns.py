@@ -147,23 +147,25 @@ class Entry:
     @contextmanager
     def each_vector(self) -> Iterator[tuple[Rows, str]]:
         """Repeat over the rows from `position`, which the body may set. Also yields the label to leave by."""
-        w = self.writer
-        with w.loop() as after:
-            first = self.position.get()
-            w.leave_unless(w.compare("slt", first, COUNT), after)
-            self.position.set(w.binary("add", first, LANES))
-            yield Rows(w, first), after
+        with self._in_steps(LANES) as (first, after):
+            yield Rows(self.writer, first), after
 
     @contextmanager
     def each_block(self, size: int) -> Iterator[Rows]:
         """Repeat over the rows, `size` at a time. To be full, the last block takes some rows again."""
         w = self.writer
         last = w.intrinsic("smax", w.binary("sub", COUNT, size), 0)
+        with self._in_steps(size) as (first, _):
+            yield Rows(w, w.intrinsic("smin", first, last), size)
+
+    @contextmanager
+    def _in_steps(self, size: int) -> Iterator[tuple[Register, str]]:
+        w = self.writer
         with w.loop() as after:
             first = self.position.get()
             w.leave_unless(w.compare("slt", first, COUNT), after)
             self.position.set(w.binary("add", first, size))
-            yield Rows(w, w.intrinsic("smin", first, last), size)
+            yield first, after
 
     def call(
         self, function: Function, arguments: Sequence[Register], active: Register = ALL

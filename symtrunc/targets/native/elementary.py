@@ -17,6 +17,10 @@ _LOG2_SHORT = round(LOG2_HIGH * 2**40) / 2**40  # its product with any exponent 
 _LOG2_SHORT_REST = float(LOG2_HIGH + LOG2_LOW - Fraction(_LOG2_SHORT))
 # 2·atanh(z) = 2z + z³·P(z²) for |z| ≤ 0.201.
 _ATANH = [term * 2 ** (2 * k + 3) for k, term in enumerate(series.LOG)]
+# expm1(r) = r + r²·_EXP(r) for |r| ≤ 0.35, and r + r²·_EXPM1(r) for |r| ≤ 0.7.
+_EXP_SERIES = [Fraction(1, math.factorial(k + 2)) for k in range(17)]
+_EXP = series.economise(_EXP_SERIES, Fraction(-35, 100), Fraction(35, 100), 10)
+_EXPM1 = series.economise(_EXP_SERIES, Fraction(-7, 10), Fraction(7, 10), 13)
 
 
 def _bits_of(value: float) -> int:
@@ -113,7 +117,7 @@ class Elementary:
 
     def exp(self, x: Register) -> Register:
         k, r = self._reduce(self._clip(x, -746.0, 710.0))
-        return self._scale(self.writer.binary("fadd", self._expm1_reduced(r, series.EXP), 1.0), k)
+        return self._scale(self.writer.binary("fadd", self._expm1_reduced(r, _EXP), 1.0), k)
 
     def exp2(self, x: Register) -> Register:
         """Return 2^x, exactly where x is whole."""
@@ -121,7 +125,7 @@ class Elementary:
         x = self._clip(x, -1076.0, 1025.0)
         k = w.intrinsic("rint", x)
         r = w.binary("fmul", w.binary("fsub", x, k), _LOG2)
-        return self._scale(w.binary("fadd", self._expm1_reduced(r, series.EXP), 1.0), k)
+        return self._scale(w.binary("fadd", self._expm1_reduced(r, _EXP), 1.0), k)
 
     def power(self, x: Register, y: Register, general: Callable[[], Register]) -> Register:
         """Return exp(y·log x), with low parts for the log and the product. The rest is left to `general`."""
@@ -140,7 +144,7 @@ class Elementary:
         product = w.binary("fmul", y, high)
         whole, r = self._reduce(product)
         r = w.binary("fadd", r, self._roughly(y, low, self._fma(y, high, w.negate(product))))
-        value = w.binary("fadd", self._expm1_reduced(r, series.EXP), 1.0)
+        value = w.binary("fadd", self._expm1_reduced(r, _EXP), 1.0)
         value = w.binary("fmul", value, self._power_of_two(self._whole(whole)))
         # The error of the log is multiplied by y.
         unusual = w.binary("or", w.compare("ult", x, sys.float_info.min), w.compare("oeq", x, math.inf))
@@ -153,7 +157,7 @@ class Elementary:
         k, r = self._reduce(x)
         small = w.compare("olt", w.intrinsic("fabs", x), 0.7)
         k, r = w.select(small, 0.0, k), w.select(small, x, r)
-        reduced = self._expm1_reduced(r, series.EXPM1)
+        reduced = self._expm1_reduced(r, _EXPM1)
         # Half of 2^k·reduced + 2^k - 1, because 2^k itself may overflow where the result does not.
         half = self._power_of_two(w.binary("sub", self._whole(k), 1))
         large = w.binary("fmul", self._fma(reduced, half, w.binary("fsub", half, 0.5)), 2.0)

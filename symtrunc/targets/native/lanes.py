@@ -244,11 +244,10 @@ class Body:
         return self.program.call(w, call.function, arguments, active)
 
     def log_ratio(self, top: Register | None, bottom: Register, excess: Register) -> Register:
+        w, active, function = self.writer, self.active.get(), stable.log_ratio.function()
+
         def general(top: Register) -> Register:
-            arguments = [top, bottom, excess]
-            return self.program.call(self.writer, stable.log_ratio.function(), arguments, self.active.get())[
-                0
-            ]
+            return self.program.call(w, function, [top, bottom, excess], active)[0]
 
         return self.elementary().log_ratio(top, bottom, excess, general)
 
